@@ -20,7 +20,7 @@ def audited(
     truth: Array, scores: Array, threshold: float, slips: float, again: bool, seed: int
 ) -> audit_statistics.Estimates:
     generator = np.random.default_rng(seed)
-    sizes, drawn = audit_statistics.draw(scores, threshold, ANSWERS, generator)
+    sizes, drawn = audit_statistics.draw([scores], threshold, ANSWERS, generator)
     bands = []
     for number, (size, own) in enumerate(zip(sizes, drawn, strict=True)):
         first, second = truth[own] != (generator.random((2, len(own))) < slips)

@@ -26,10 +26,14 @@ Figures = dict[str, Any]
 
 
 @cache
-def loaded(data: Path, name: str, dev: bool = False, *, exact: bool = False) -> Benchmark:
+def loaded(
+    data: Path, name: str, dev: bool = False, *, exact: bool = False, vectors: str = "default"
+) -> Benchmark:
     settings = Settings.load().model_copy(update={"encoder_exact": exact})
     folder = data / "concepts" / SETS[name]
-    return load_benchmark(folder, encoder=app.encoder(settings), cache=settings.simulation_cache, dev=dev)
+    return load_benchmark(
+        folder, encoder=app.encoders(settings).get(vectors), cache=settings.simulation_cache, dev=dev
+    )
 
 
 class Ours:

@@ -22,7 +22,8 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import Embedder
 from snowsift.corpus_access.pool_cache import PoolCache
 from snowsift.corpus_access.shards import ShardStore
-from snowsift.embedding.encoder import Encoder
+from snowsift.embedding.encoder import Transformer
+from snowsift.embedding.encoders import Encoders
 from snowsift.embedding.local import LocalEncoder
 from snowsift.embedding.servicer import EmbeddingServicer
 from snowsift.errors import InvalidArgument
@@ -63,8 +64,8 @@ from snowsift.runtime.storage.database import Database
 from snowsift.search.backends import open_index
 from snowsift.search.follower import Indexer
 from snowsift.search.index import Index
-from snowsift.search.servicer import SearchServicer
-from snowsift.segmentation.servicer import SegmentationServicer
+from snowsift.search.servicer import SearchServicer, ShortlistServicer
+from snowsift.segmentation.servicer import BatchSegmentationServicer, SegmentationServicer
 from snowsift.snowball import tasks as snowball_tasks
 from snowsift.snowball.servicer import LabelServicer, SnowballServicer
 from snowsift.system import scratch
@@ -92,8 +93,12 @@ PUBLIC = {
 }
 
 
-def encoder(settings: Settings) -> Encoder:
-    """Returns an encoder that loads on first use. With Triton, the server's model is the one that counts."""
+def encoders(settings: Settings) -> Encoders:
+    return Encoders(encoder(settings), settings)
+
+
+def encoder(settings: Settings) -> Transformer:
+    """Returns a transformer that loads on first use. With Triton, the server's model counts."""
     if not settings.triton_url:
         return LocalEncoder(settings.encoder, settings.cache, settings.threads, exact=settings.encoder_exact)
     from snowsift.embedding.triton import TritonEncoder
@@ -131,8 +136,8 @@ class Dependencies:
         return open_index(self.settings.search_url or f"sqlite:///{self._home / 'index'}")
 
     @cached_property
-    def encoder(self) -> Encoder:
-        return encoder(self.settings)
+    def encoders(self) -> Encoders:
+        return encoders(self.settings)
 
     @cached_property
     def unmigrated(self) -> Database:
@@ -150,7 +155,7 @@ class Dependencies:
         jobs = Jobs(self.database, self._send, self.settings.lease_seconds)
         embedder = Embedder(self.peers)
         shards = ShardStore(self.blobs, self.peers, embedder)
-        pools = PoolCache(self.peers, embedder, shards, self.settings.threads)
+        pools = PoolCache(self.peers, embedder, shards, self.settings.threads, self.settings.pool_sentences)
         return Runtime(self.database, self.blobs, jobs, self.peers, embedder, shards, pools)
 
     @cached_property
@@ -197,9 +202,9 @@ class Dependencies:
                 reader = Reader(settings.ocr_language, settings.threads, settings.ocr_page_seconds)
                 return [OcrServicer(reader), StoredFileServicer(reader, self.blobs)]
             case "segmentation":
-                return [SegmentationServicer(self.blobs)]
+                return [SegmentationServicer(self.blobs), BatchSegmentationServicer(self.blobs)]
             case "embedding":
-                return [EmbeddingServicer(self.encoder)]
+                return [EmbeddingServicer(self.encoders)]
             case "corpus":
                 return [
                     AccessServicer(self.directory, self.access_log),
@@ -210,7 +215,10 @@ class Dependencies:
                     OperationsServicer(self.runtime.jobs),
                 ]
             case "search":
-                return [SearchServicer(self.runtime, self.index, self.indexer)]
+                return [
+                    kind(self.runtime, self.index, self.indexer)
+                    for kind in (SearchServicer, ShortlistServicer)
+                ]
             case "snowball":
                 return [SnowballServicer(self.runtime), LabelServicer(self.runtime)]
             case "training":
@@ -312,7 +320,7 @@ class Node:
         if settings.metrics_listen and "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
         if settings.health_listen and "embedding" in self._services and not settings.triton_url:
-            self._parts.encoder.encode(["Ready?"])
+            self._parts.encoders.get("default").encode(["Ready?"])
 
     def _repeat(self, action: Callable[[], None], seconds: float, *, at_once: bool = True) -> None:
         """Calls `action` in the background at this interval, until the node stops."""

@@ -169,6 +169,10 @@ def permanent_name(key: str) -> str:
     return f"corpora/{permanent_id(corpus_of(key))}/{noun(key)}s/{permanent_id(key)}"
 
 
+STATIC_SUFFIX = "-static1"
+"""The fingerprint of a transformer's static vectors is its own, followed by this."""
+
+
 def storage_key(name: str) -> str:
     """Returns a stand-in for a name that is safe in any file system, bucket or index."""
     return hashlib.sha256(name.encode()).hexdigest()[:32]

@@ -12,7 +12,7 @@ def population(size=40_000, prevalence=0.005):
 
 
 def audited(truth, scores, threshold, seed):
-    sizes, drawn = audit_statistics.draw(scores, threshold, 300, np.random.default_rng(seed))
+    sizes, drawn = audit_statistics.draw([scores], threshold, 300, np.random.default_rng(seed))
     return [Band(size, len(own), truth[own].sum()) for size, own in zip(sizes, drawn, strict=True)]
 
 
@@ -65,7 +65,7 @@ def test_the_intervals_hold_the_truth():
 
 
 def test_tied_scores_are_drawn_at_random_and_not_from_the_first_documents():
-    _, drawn = audit_statistics.draw(np.zeros(10_000), 0.5, 300, np.random.default_rng(0))
+    _, drawn = audit_statistics.draw([np.zeros(10_000)], 0.5, 300, np.random.default_rng(0))
     assert not len(drawn[0]) and drawn[1].mean() == pytest.approx(5000, abs=1500)
 
 

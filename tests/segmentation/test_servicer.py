@@ -85,5 +85,5 @@ def test_too_much_text_is_refused(texts: list[str]) -> None:
 )
 def test_a_scan_that_gives_only_scraps_is_not_read(stub, lines, causes):
     paragraphs = [Paragraph(lines=[Line(text=line)]) for line in lines]
-    file = SegmentedFile(stub, [Page(number=1, source=Page.SOURCE_OCR, paragraphs=paragraphs)], False)
+    file = SegmentedFile.of(stub, [Page(number=1, source=Page.SOURCE_OCR, paragraphs=paragraphs)], False)
     assert [problem.cause for problem in file.problems] == causes

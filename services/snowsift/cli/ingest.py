@@ -5,7 +5,7 @@ import shlex
 import time
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +20,7 @@ from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, Source
 from snowsift.documents.containers.current import skipped
 from snowsift.documents.planning.import_options import ImportOptions
-from snowsift.errors import AlreadyExists, InvalidArgument, NotFound, SnowsiftError
+from snowsift.errors import InvalidArgument, NotFound, SnowsiftError
 from snowsift.presentation import outcomes
 from snowsift.presentation.rows import details_row
 from snowsift.text.plurals import count
@@ -132,10 +132,19 @@ class BatchImport:
         self._with_text = {each.document_id for each in sources if each.version and each.version.has_text}
         self._counts: Counter[str] = Counter()
         self._note, self._ended = "documents", deque[float]()
+        self._started = client.start_sources(
+            self._name,
+            sources,
+            keep_all=options.keep_all,
+            held_out=options.hold_out,
+            replace=replace,
+            keep_both=options.keep_both,
+        )
 
     def run(self) -> None:
         try:
-            self._send_all()
+            with closing(self._started):
+                self._send_all()
         except (KeyboardInterrupt, SnowsiftError):
             self._bars.hide(_BAR)
             self._cut_off()
@@ -154,28 +163,21 @@ class BatchImport:
             if self._waiting and time.monotonic() >= report_time:
                 self._report(ImportProblem.STATE_SENDING)
                 report_time = time.monotonic() + REPORT_SECONDS
-            if self._waiting and len(self._running) < max(IN_FLIGHT, len(self._ended)):
+            has_result = bool(self._running) and self._running[0][1].done
+            if self._waiting and not has_result and len(self._running) < max(IN_FLIGHT, len(self._ended)):
                 self._send_next()
             else:
                 self._poll_next()
 
     def _send_next(self) -> None:
-        source, options, refusal = self._waiting[0], self._options, None
-        try:
-            operation = self._client.start_source(
-                self._name,
-                source,
-                keep_all=options.keep_all,
-                held_out=options.hold_out,
-                replace=self._replace,
-                keep_both=options.keep_both,
-            )
-            self._running.append((source, operation))
-        except (InvalidArgument, AlreadyExists) as error:
-            refusal = error
+        source, refusal = self._waiting[0], None
+        if isinstance(started := next(self._started), Operation):
+            self._running.append((source, started))
+        else:
+            refusal = started
             if not source.is_skipped:
-                self._failures.add(source.where, error.message)
-            self._counts[outcomes.of_refusal(source, error)] += 1
+                self._failures.add(source.where, refusal.message)
+            self._counts[outcomes.of_refusal(source, refusal)] += 1
         self._waiting.popleft()
         self._sent.append((source, refusal))
         if not self._waiting or self._waiting[0].file_id != source.file_id:

@@ -58,6 +58,27 @@ class Corpora(Base):
                     return self.corpus(corpus).name
             raise
 
+    def encode_corpus(self, corpus: str, encoder: str, *, drop_others: bool = False) -> corpus_pb2.Corpus:
+        """Moves a corpus to another encoder, and waits. It stays in use, and its models score as before.
+
+        Args:
+            corpus: The corpus's id.
+            encoder: `static` or `transformer`, of the model that the server is set to.
+            drop_others: Whether to delete the vectors of its other encoders, and make no more of them. A
+                model that needs one then has the corpus encoded again.
+
+        Returns:
+            The corpus, with its encoders.
+
+        Raises:
+            NotFound: There is no such corpus.
+            FailedPrecondition: The server has no such encoder.
+        """
+        request = corpus_pb2.EncodeCorpusRequest(
+            name=corpus_name(corpus), encoder=encoder, drop_others=drop_others
+        )
+        return self.wait(self._call(self._corpus.EncodeCorpus, request), corpus_pb2.Corpus)
+
     def document(self, corpus: str, document_id: str) -> corpus_pb2.Document:
         """Gets a document, without its text.
 

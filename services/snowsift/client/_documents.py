@@ -233,7 +233,7 @@ class Documents(Imports, Search):
 
         def read(stream: Iterator[ReadFileRequest]) -> reading.SegmentedFile:
             pages = Spool(Page, (response.page for response in self._ocr.ReadFile(stream)))
-            return reading.SegmentedFile(self._segmentation, pages, keep_all)
+            return reading.SegmentedFile.of(self._segmentation, pages, keep_all)
 
         return self._connection.attempt(lambda: upload(path, ReadFileRequest(encoding=encoding), read))
 

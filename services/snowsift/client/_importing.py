@@ -1,8 +1,9 @@
 """This module holds the client's methods for putting documents into a corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from google.longrunning.operations_pb2 import Operation
@@ -10,8 +11,9 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.client._base import corpus_name, new_id
+from snowsift.client._batch_sender import BatchSender
 from snowsift.client._corpora import Corpora
-from snowsift.documents.containers.importing import import_source
+from snowsift.documents.containers.importing import import_source, in_batches
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import unpack
@@ -169,12 +171,59 @@ class Imports(Corpora):
             etag=etag,
             request_id=new_id(),
         )
-        operation = import_source(source, choices, self._send)
-        if held_out:
-            with suppress(NotFound):
-                if not self.document(corpus, target_of(operation)).held_out:
-                    self.hold_out(corpus, [target_of(operation)])
-        return operation
+        return self._held_out(choices, import_source(source, choices, self._send))
+
+    def start_sources(
+        self,
+        corpus: str,
+        sources: Iterable[Source],
+        *,
+        keep_all: bool = False,
+        held_out: bool = False,
+        replace: bool = False,
+        keep_both: bool = False,
+    ) -> Generator[Operation | Refusal]:
+        """Does what `start_source` does for many documents. Small texts go in batches, which is much quicker.
+
+        Args:
+            corpus: The corpus's id.
+            sources: The documents. They are sent as the results are taken, and a few batches ahead.
+            keep_all: Whether to keep headers, footers, page numbers and scraps.
+            held_out: Whether to hold the documents out of search, review and training.
+            replace: Whether to replace the documents that have the same ids, or to bring back deleted ones.
+            keep_both: Whether to give a document a new id if another one has its id.
+
+        Yields:
+            Each document's operation, or the error with which it was refused, in order.
+
+        Raises:
+            NotFound: There is no such corpus.
+        """
+        shared = ImportDocumentRequest(
+            parent=corpus_name(corpus),
+            keep_all=keep_all,
+            held_out=held_out,
+            replace=replace,
+            keep_both=keep_both,
+        )
+
+        def choices(_: Source) -> ImportDocumentRequest:
+            own = ImportDocumentRequest(request_id=new_id())
+            own.MergeFrom(shared)
+            return own
+
+        with BatchSender(self._connection, self._corpus, shared.parent) as sender:
+            for group in chain(in_batches(sources, choices), [None]):
+                is_batch = isinstance(group, list)
+                for started in sender.results(all_of_them=not is_batch):
+                    yield self._held_out(shared, started) if isinstance(started, Operation) else started
+                if isinstance(group, list):
+                    sender.send([request for _, request in group])
+                elif group:
+                    try:
+                        yield self._held_out(shared, import_source(group, choices(group), self._send))
+                    except (InvalidArgument, AlreadyExists) as error:
+                        yield error
 
     def import_all(
         self,
@@ -203,12 +252,7 @@ class Imports(Corpora):
             InvalidArgument: The corpus's id is not valid.
         """
         name, sources = self.create_corpus(corpus), unpack(path, options)
-        started: list[Operation | Refusal] = []
-        for source in sources:
-            try:
-                started.append(self.start_source(name, source, replace=replace, keep_both=keep_both))
-            except (InvalidArgument, AlreadyExists) as error:
-                started.append(error)
+        started = list(self.start_sources(name, sources, replace=replace, keep_both=keep_both))
         refusals = (None if isinstance(start, Operation) else start for start in started)
         self.update_import_problems(name, zip(sources, refusals, strict=True))
         return [(source, self._result(start)) for source, start in zip(sources, started, strict=True)]
@@ -295,7 +339,20 @@ class Imports(Corpora):
         self.wait(operation, Empty)
         return operation
 
+    def _held_out(self, choices: ImportDocumentRequest, operation: Operation) -> Operation:
+        """Holds out a document that was stored before, if that is asked for."""
+        if (
+            choices.held_out
+            and not ImportDocumentResponse.FromString(operation.response.value).document.held_out
+        ):
+            with suppress(NotFound):
+                if not self.document(choices.parent, target_of(operation)).held_out:
+                    self.hold_out(choices.parent, [target_of(operation)])
+        return operation
+
     def _result(self, started: Operation | Refusal) -> ImportDocumentResponse | Refusal:
+        if isinstance(started, Operation) and started.HasField("response"):
+            return ImportDocumentResponse.FromString(started.response.value)
         try:
             return self.wait(started, ImportDocumentResponse) if isinstance(started, Operation) else started
         except InvalidArgument as error:

@@ -1,6 +1,7 @@
 """This module finds corpora and documents in the database, and builds their messages."""
 
 import json
+import secrets
 import time
 from typing import Any
 
@@ -18,6 +19,7 @@ from snowsift.runtime.rpc import calls, etags, requests
 from snowsift.runtime.storage import naming
 from snowsift.runtime.storage.database import insert_missing
 from snowsift.v1 import corpus_pb2 as pb
+from snowsift.v1.embedding_pb2 import Encoder
 
 ABSENT = "absent"
 """This etag stands for an id that has no document."""
@@ -46,7 +48,8 @@ _STATUSES: dict[int | str, pb.Document.Status.ValueType] = {
 def create_corpus(session: Session, name: str, request_id: str, *, exist_ok: bool = False) -> Corpus:
     user, now = calls.current().user, time.time()
     repeat = requests.is_repeat(session, name, request_id)
-    insert_missing(session, Corpus, [{"name": name, "position": 0, "creator": user, "create_time": now}])
+    row = {"name": name, "position": 0, "creator": user, "create_time": now}
+    insert_missing(session, Corpus, [row | {"encoders": ["default"], "index_salt": new_salt()}])
     corpus = get_corpus(session, name)
     if corpus.create_time == now:
         naming.register(session, name)
@@ -67,6 +70,18 @@ def get_corpus(session: Session, name: str, *, lock: bool = False) -> Corpus:
     if lock:
         locked[name] = corpus
     return corpus
+
+
+def new_salt() -> str:
+    return secrets.token_hex(8)
+
+
+def index_key(name: str, salt: str) -> str:
+    return names.storage_key(name + salt)
+
+
+def encoders_of(corpus: Corpus) -> list[Encoder]:
+    return [Encoder(**fields) for fields in corpus.encoders if isinstance(fields, dict)]
 
 
 def documents(corpus: Corpus) -> sa.Select[Document, Revision]:
@@ -162,6 +177,7 @@ def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
         etag=etags.of(corpus.name, naming.name_of(session, corpus.name), corpus.position),
         document_count=document_count,
         occurrence_count=int(occurrence_count),
+        encoders=encoders_of(corpus),
         creator=corpus.creator,
         create_time=requests.timestamp(corpus.create_time),
     )

@@ -17,17 +17,20 @@ from snowsift.runtime.rpc import calls
 from snowsift.runtime.storage.database import Database
 
 CHANGED = "corpus changed"
-BATCH_CHANGES = 50
+BATCH_CHANGES = 500
 BATCH_BYTES = 1 << 20
 IMPORT = "import"
 """This is the kind of an import's job."""
 # During a bulk import, a follower waits this long so that it handles the changes in batches.
 GATHER_SECONDS = 1
+_GATHER_CHANGES = 50
 
 _IMPORTING = sa.exists().where(Job.corpus == Corpus.name, Job.state == JobState.RUNNING, Job.kind == IMPORT)
 _WAITED = Cursor.time < sa.bindparam("rested")
 _BEHIND = sa.select(Cursor.follower).join(Corpus).where(Cursor.position < Corpus.position)
-_DUE = _BEHIND.where(_WAITED | (Corpus.position - Cursor.position >= BATCH_CHANGES) | ~_IMPORTING).distinct()
+_DUE = _BEHIND.where(
+    _WAITED | (Corpus.position - Cursor.position >= _GATHER_CHANGES) | ~_IMPORTING
+).distinct()
 _PASSED = sa.select(sa.func.min(Cursor.position)).filter_by(corpus_id=sa.bindparam("corpus"))
 _SECOND_IMPORT = (
     sa.select(Job.id)
@@ -67,23 +70,32 @@ def record(
     other_case: str = "",
 ) -> int:
     """Adds a change, and returns its position."""
-    corpus.position += 1
-    session.add(
-        Change(
-            corpus_id=corpus.id,
-            position=corpus.position,
-            kind=pb.Change.Kind.Name(kind),
-            subject=subject,
-            other_case=other_case,
-            sentence_ids=bytes.fromhex("".join(sentence_ids)),
-            user=calls.current().user,
-            time=time.time(),
-        )
-    )
+    session.add(Change(**next_row(corpus, kind, subject, sentence_ids, other_case)))
     # While a further import runs, the followers gather changes, and find this one when they next look.
     if kind != pb.Change.KIND_ADDED or not session.connection().scalar(_SECOND_IMPORT, {"name": corpus.name}):
         database.announce(session, CHANGED)
     return corpus.position
+
+
+def next_row(
+    corpus: Corpus,
+    kind: pb.Change.Kind.ValueType,
+    subject: str,
+    sentence_ids: Iterable[str],
+    other_case: str = "",
+) -> dict[str, object]:
+    """Moves the corpus's position on, and returns the row of the change that gets it."""
+    corpus.position += 1
+    return {
+        "corpus_id": corpus.id,
+        "position": corpus.position,
+        "kind": pb.Change.Kind.Name(kind),
+        "subject": subject,
+        "other_case": other_case,
+        "sentence_ids": bytes.fromhex("".join(sentence_ids)),
+        "user": calls.current().user,
+        "time": time.time(),
+    }
 
 
 def record_document(

@@ -5,8 +5,9 @@ stored apart, so that a resend cannot undo a correction, and undoing a merge fin
 """
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 from sqlalchemy.orm import Session
 
@@ -63,8 +64,13 @@ def fits_case(session: Session, document: Document, case_id: str) -> bool:
 
 def store(session: Session, document: Document, given: Details) -> bool:
     """Derives the document's details from those that its sender gave. Returns whether they have changed."""
+    return derive(document, given, partial(aliases.resolve, session, document.corpus_id))
+
+
+def derive(document: Document, given: Details, resolve: Callable[[str], str]) -> bool:
+    """Does what `store` does. `resolve` gives the case that an id stands for."""
     before, own = current(document), given.corrected(document.corrections or {})
-    now = replace(own, case_id=aliases.resolve(session, document.corpus_id, own.case_id))
+    now = replace(own, case_id=resolve(own.case_id))
     document.case_id, document.type, document.date = now.case_id, now.type, now.date
     document.free_metadata = now.metadata
     document.sent_details = None if given == now else asdict(given)

@@ -1,17 +1,17 @@
 """Makes shards, encoding only the sentences whose vectors the corpus does not already hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain
 
 import numpy as np
 import sqlalchemy as sa
 
-from snowsift.corpus import catalog, sentences
+from snowsift.corpus import catalog, encoders, sentences
 from snowsift.corpus.orm import Corpus, Document, Revision, Sentence
 from snowsift.corpus_access.context import Runtime
-from snowsift.corpus_access.embedder import Vector
+from snowsift.corpus_access.embedder import Vector, is_static
 from snowsift.corpus_access.shards import document_folder, shard_key
 from snowsift.runtime.storage.database import batched
 from snowsift.system import memory
@@ -19,7 +19,7 @@ from snowsift.text.identity import sentence_id
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.embedding_pb2 import Encoder
 
-# Reading a shard takes about as long as encoding this many sentences, and one more for so many of its rows.
+# A transformer encodes this many sentences while a shard is read, and one more for so many of its rows.
 WORTH_READING, ROWS_PER_ENCODING = 3, 5000
 _HELD = (
     sa.select(Document.sender_id, Revision.key, Revision.occurrence_count, Sentence.id, Sentence.text)
@@ -33,24 +33,25 @@ _HELD = (
 )
 
 
-def write_shard(
+def write_shards(
     runtime: Runtime,
     corpus: str,
     document_id: str,
     revision_key: str,
-    occurrences: Iterable[Occurrence],
-    encoder: Encoder,
-) -> str:
-    """Encodes a revision's sentences, stores their shard, and returns its key."""
-    key = shard_key(corpus, document_id, revision_key, encoder)
-    known = partial(_known_vectors, runtime, corpus, encoder)
-    with runtime.shards.new_shard((occurrence.text for occurrence in occurrences), encoder, known) as file:
-        runtime.blobs.put(key, file)
-    return key
+    occurrences: Callable[[], Iterable[Occurrence]],
+    wanted: Sequence[Encoder],
+) -> list[str]:
+    """Stores a shard of a revision's sentences for each encoder, and returns their keys."""
+    keys = [shard_key(corpus, document_id, revision_key, encoder) for encoder in wanted]
+    for key, encoder in zip(keys, wanted, strict=True):
+        known = partial(_known_vectors, runtime, corpus, encoder)
+        with runtime.shards.new_shard((each.text for each in occurrences()), encoder, known) as file:
+            runtime.blobs.put(key, file)
+    return keys
 
 
-def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder: Encoder) -> None:
-    """Leaves the document with one sound shard: that of its current revision and this encoder."""
+def rebuild_shards(runtime: Runtime, corpus_name: str, document_id: str) -> None:
+    """Leaves the document with a sound shard of its current revision for each encoder, and no other."""
     # Listed first, so that the shard of a revision which arrives meanwhile is not taken for an old one.
     present = runtime.blobs.keys(f"{document_folder(corpus_name, document_id)}/shards")
     with runtime.database.read() as session:
@@ -59,22 +60,29 @@ def rebuild_shard(runtime: Runtime, corpus_name: str, document_id: str, encoder:
         if document is None or revision is None:
             return
         committed = set(session.scalars(sa.select(Revision.key).filter_by(document_id=document.id)))
-    key = shard_key(corpus_name, document_id, revision.key, encoder)
+    key_of = partial(shard_key, corpus_name, document_id, revision.key)
     with memory.exclusive(revision.occurrence_count * memory.BYTES_PER_SENTENCE):
-        is_sound = runtime.shards.read(key) is not None
-    if not is_sound:
-        occurrences = chain.from_iterable(sentences.read_revision(runtime.database, corpus, revision))
-        key = write_shard(runtime, corpus_name, document_id, revision.key, occurrences, encoder)
-        still_stored = runtime.database.scalar(sa.select(Revision.id).filter_by(key=revision.key))
-        runtime.blobs.delete([] if still_stored else [key])
+        missing = [
+            each for each in encoders.in_use(runtime, corpus) if runtime.shards.read(key_of(each)) is None
+        ]
+
+    def occurrences() -> Iterable[Occurrence]:
+        return chain.from_iterable(sentences.read_revision(runtime.database, corpus, revision))
+
+    written = write_shards(runtime, corpus_name, document_id, revision.key, occurrences, missing)
+    if written and not runtime.database.scalar(sa.select(Revision.id).filter_by(key=revision.key)):
+        runtime.blobs.delete(written)
+    kept = set(map(key_of, catalog.encoders_of(corpus)))
     runtime.blobs.delete(
-        old for old in present if old != key and any(revision_key in old for revision_key in committed)
+        old for old in present if old not in kept and any(revision_key in old for revision_key in committed)
     )
 
 
 def _known_vectors(
     runtime: Runtime, corpus: str, encoder: Encoder, texts: Sequence[str]
 ) -> dict[str, Vector]:
+    if is_static(encoder):
+        return {}
     held: dict[tuple[str, str, int], dict[str, str]] = defaultdict(dict)
     with runtime.database.read() as session:
         for some in batched(sorted(map(sentence_id, texts))):

@@ -11,10 +11,11 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, changes, filters, places, rebuilding, sentences
+from snowsift.corpus import catalog, changes, encoders, filters, places, rebuilding, sampling, sentences
 from snowsift.corpus.cases import reading
-from snowsift.corpus.orm import Document, Occurrence, Revision
+from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision
 from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 from snowsift.internal.v1.places_pb2 import (
@@ -34,6 +35,30 @@ FOLLOW_SECONDS = 2
 class CorpusStoreServicer(CorpusStoreServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._database = runtime, runtime.database
+
+    def GetStoredCorpus(self, request: pb.GetStoredCorpusRequest, context: Context) -> pb.StoredCorpus:
+        corpus = encoders.settled(self._runtime, request.name)
+        with self._database.read() as session:
+            documents, occurrences = sampling.size(session, corpus, request.most_documents)
+        return pb.StoredCorpus(
+            position=corpus.position,
+            encoder=catalog.encoders_of(corpus)[0],
+            document_count=documents,
+            occurrence_count=occurrences,
+        )
+
+    def GetIndexKey(self, request: pb.GetIndexKeyRequest, context: Context) -> pb.IndexKey:
+        salt = self._database.scalar(sa.select(Corpus.index_salt).filter_by(name=request.name))
+        if salt is None:
+            raise NotFound(f"There is no corpus {names.last(request.name)}.")
+        return pb.IndexKey(key=catalog.index_key(request.name, salt))
+
+    def SampleCases(self, request: pb.SampleCasesRequest, context: Context) -> pb.SampleCasesResponse:
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.parent)
+            return pb.SampleCasesResponse(
+                document_ids=sampling.cases(session, corpus, request.most_documents)
+            )
 
     def ListStoredDocuments(
         self, request: pb.ListStoredDocumentsRequest, context: Context
@@ -121,12 +146,14 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
     def ListSentences(self, request: pb.ListSentencesRequest, context: Context) -> pb.ListSentencesResponse:
         with self._database.read() as session:
             corpus = catalog.get_corpus(session, request.parent)
-            return pb.ListSentencesResponse(
-                sentences=sentences.in_use_after(session, corpus, request.after_id)
+            texts = sentences.in_use_after(
+                session, corpus, request.after_id, request.page_size, list(request.sentence_ids)
             )
+        return pb.ListSentencesResponse(sentences=dict.fromkeys(texts, "") if request.only_ids else texts)
 
     def RebuildShards(self, request: pb.RebuildShardsRequest, context: Context) -> Operation:
-        return operation(rebuilding.start_rebuild(self._runtime, request.parent))
+        needed = request.encoder if request.HasField("encoder") else None
+        return operation(rebuilding.start_rebuild(self._runtime, request.parent, needed))
 
 
 class ChangeLogServicer(ChangeLogServiceServicer):

@@ -20,6 +20,10 @@ class Corpus(Table):
     name: Mapped[str] = mapped_column(unique=True)
     position: Mapped[int]
     """This is the position of the corpus's last change."""
+    encoders: Mapped[list[Any]] = mapped_column(server_default='["transformer"]')
+    """This has the fields of each `Encoder`, its own first. Until first use, it has only that one's kind."""
+    index_salt: Mapped[str] = mapped_column(server_default="")
+    """This goes into the name of the search index, so that two installations can share a search server."""
     creator: Mapped[str]
     create_time: Mapped[float]
 

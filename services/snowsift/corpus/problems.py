@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -98,6 +99,13 @@ def report_refused(session: Session, upload: Upload) -> None:
 def delete_refused(session: Session, upload: Upload) -> None:
     """Takes a file off the list, now that it has gone in for its case under any id."""
     delete(session, _of_file(upload))
+
+
+def delete_each_refused(session: Session, corpus: Corpus, accepted: Iterable[Upload]) -> None:
+    if keys := [names.last(_of_file(upload)) for upload in accepted]:
+        session.execute(
+            sa.delete(ImportProblem).filter_by(corpus_id=corpus.id).where(ImportProblem.key.in_(keys))
+        )
 
 
 def _of_file(upload: Upload) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
@@ -19,6 +20,7 @@ from snowsift.text.identity import normalize
 from snowsift.text.outline import Outline
 from snowsift.v1 import common_pb2 as pb
 
+Rows = list[dict[str, Any]]
 _ROWS_AT_ONCE = 5000
 _OUTLINE_BYTES = 1 << 20
 _OF_SENTENCE = (Occurrence.corpus_id == Sentence.corpus_id) & (Occurrence.sentence_id == Sentence.id)
@@ -50,7 +52,9 @@ def store(
     """Stores a revision's sentences, and returns their ids."""
     remaining, ids = iter(occurrences), set[str]()
     while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-        _insert(session, corpus, revision, batch)
+        distinct, rows = rows_of(corpus, revision.key, batch)
+        insert_missing(session, Sentence, distinct)
+        insert_missing(session, Occurrence, [row | {"revision_id": revision.id} for row in rows])
         ids.update(item.sentence_id for item in batch)
     return ids
 
@@ -61,16 +65,15 @@ def serialized_outline(occurrences: Iterable[pb.Occurrence]) -> bytes | None:
     return StoredOutline(**Outline.of(sections)._asdict()).SerializeToString() if any(sections) else None
 
 
-def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequence[pb.Occurrence]) -> None:
+def rows_of(corpus: Corpus, revision_key: str, batch: Sequence[pb.Occurrence]) -> tuple[Rows, Rows]:
+    """Returns the rows of the distinct sentences, and those of the occurrences without a `revision_id`."""
     texts = {item.sentence_id: normalize(item.text) for item in batch}
-    shared = {"corpus_id": corpus.id, "first_revision_key": revision.key}
+    shared = {"corpus_id": corpus.id, "first_revision_key": revision_key}
     distinct = [
         {"id": id_, "text": text, "copy_key": copy_key(text), **shared} for id_, text in texts.items()
     ]
-    insert_missing(session, Sentence, distinct)
     rows = [
         {
-            "revision_id": revision.id,
             "index": item.index,
             "corpus_id": corpus.id,
             "sentence_id": item.sentence_id,
@@ -83,7 +86,7 @@ def _insert(session: Session, corpus: Corpus, revision: Revision, batch: Sequenc
         }
         for item in batch
     ]
-    insert_missing(session, Occurrence, rows)
+    return distinct, rows
 
 
 def ids_in(session: Session, *revisions: sa.ColumnElement[bool]) -> set[str]:
@@ -153,9 +156,11 @@ def locate(session: Session, corpus: Corpus, ids: Sequence[str]) -> LocateSenten
     That is the earliest place in use, or else the earliest current one, or else the earliest of all.
     """
     response = LocateSentencesResponse()
-    for id_, text, key, index, in_use in session.execute(_locate_query(), {"corpus": corpus.id, "ids": ids}):
+    rows = session.connection().execute(_locate_query(), {"corpus": corpus.id, "ids": ids})
+    for id_, text, key, index, in_use, document_id, case_id in rows.all():
+        place = Place(revision_key=key, index=index)
         response.sentences.add(
-            sentence_id=id_, text=text, place=Place(revision_key=key, index=index), in_use=in_use
+            sentence_id=id_, text=text, place=place, in_use=in_use, document_id=document_id, case_id=case_id
         )
     return response
 
@@ -193,20 +198,30 @@ def outlines(database: Database, corpus: Corpus, keys: Sequence[str]) -> Iterato
 
 
 @cache
-def _locate_query() -> sa.Select[str, str, str, int, bool]:
+def _locate_query() -> sa.Select[str, str, str, int, bool, str, str]:
     """Returns the query for `locate`. It is cached, since building takes longer than running it."""
     # A query for each choice stops at its first row, however many documents repeat the sentence.
     first = sa.select(Occurrence.id).join(Revision).where(_OF_SENTENCE).order_by(Occurrence.id).limit(1)
     choices = [first.join(Document).where(_IN_USE), first.where(Revision.current), first]
-    place, revision = aliased(Occurrence), aliased(Revision)
+    place, revision, document = aliased(Occurrence), aliased(Revision), aliased(Document)
     best = sa.func.coalesce(*(choice.correlate(Sentence).scalar_subquery() for choice in choices))
-    chosen = sa.select(Sentence.id, Sentence.text, best.label("place"), _is_in_use().label("in_use"))
+    chosen = sa.select(Sentence.id, Sentence.text, best.label("place"))
     asked = Sentence.corpus_id == sa.bindparam("corpus"), Sentence.id.in_(sa.bindparam("ids", expanding=True))
     wanted = chosen.where(*asked).subquery()
+    in_use = revision.current & ~document.held_out
     return (
-        sa.select(wanted.c.id, wanted.c.text, revision.key, place.index, wanted.c.in_use)
+        sa.select(
+            wanted.c.id,
+            wanted.c.text,
+            revision.key,
+            place.index,
+            in_use,
+            document.sender_id,
+            document.case_id,
+        )
         .join(place, place.id == wanted.c.place)
         .join(revision, revision.id == place.revision_id)
+        .join(document, document.id == revision.document_id)
     )
 
 
@@ -215,7 +230,9 @@ def _is_in_use() -> sa.Exists:
     return held.correlate(Sentence).exists()
 
 
-def in_use_after(session: Session, corpus: Corpus, after_id: str) -> dict[str, str]:
+def in_use_after(
+    session: Session, corpus: Corpus, after_id: str, most: int, among: Sequence[str]
+) -> dict[str, str]:
     """Returns the texts of the next sentences in order of id, among those that are in use.
 
     A sentence is in use if the current revision of a document that is not held out has it.
@@ -223,4 +240,5 @@ def in_use_after(session: Session, corpus: Corpus, after_id: str) -> dict[str, s
     query = sa.select(Sentence.id, Sentence.text).where(
         Sentence.corpus_id == corpus.id, Sentence.id > after_id
     )
-    return dict(session.execute(query.where(_is_in_use()).order_by(Sentence.id).limit(5000)).all())
+    query = query.where(_is_in_use(), *([Sentence.id.in_(among)] if among else [])).order_by(Sentence.id)
+    return dict(session.connection().execute(query.limit(most or _ROWS_AT_ONCE)).all())

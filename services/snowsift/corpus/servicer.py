@@ -8,9 +8,9 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, links, listing, pages, problems, sentences
+from snowsift.corpus import catalog, links, listing, pages, problems, rebuilding, sentences
 from snowsift.corpus.cases import deleting, merging, reading, updating
-from snowsift.corpus.imports import bundles
+from snowsift.corpus.imports import batch_requests, bundles
 from snowsift.corpus.management import corrections, deletion, hold_out, lifecycle
 from snowsift.corpus.orm import Corpus, RevisionText
 from snowsift.corpus_access.context import Runtime
@@ -53,12 +53,20 @@ class CorpusServicer(CorpusServiceServicer):
     def DeleteCorpus(self, request: pb.DeleteCorpusRequest, context: Context) -> Operation:
         return operation(lifecycle.delete(self._runtime, request))
 
+    def EncodeCorpus(self, request: pb.EncodeCorpusRequest, context: Context) -> Operation:
+        return operation(rebuilding.start_move(self._runtime, request))
+
     def ImportDocument(
         self, request_iterator: Iterator[pb.ImportDocumentRequest], context: Context
     ) -> Operation:
         header = next(request_iterator)
         chunks = (request.chunk for request in chain([header], request_iterator))
         return operation(bundles.accept(self._runtime, header, chunks))
+
+    def BatchImportDocuments(
+        self, request: pb.BatchImportDocumentsRequest, context: Context
+    ) -> pb.BatchImportDocumentsResponse:
+        return batch_requests.serve(self._runtime, request)
 
     def RetryDocument(self, request: pb.RetryDocumentRequest, context: Context) -> Operation:
         return operation(bundles.retry(self._runtime, request))

@@ -8,7 +8,7 @@ from snowsift.corpus.imports.importer import Importer
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus.management import deletion, lifecycle
 from snowsift.corpus_access.context import Runtime
-from snowsift.runtime.jobs.running import Functions, Run
+from snowsift.runtime.jobs.running import Functions
 
 
 def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
@@ -22,11 +22,14 @@ def functions(runtime: Runtime, intake: IntakeHandler) -> Functions:
         "corpus.fetch": intake.fetch,
         "corpus.conclude": intake.conclude,
         "corpus.refuse": intake.refuse,
+        "corpus.fetch_all": intake.fetch_all,
+        "corpus.conclude_all": intake.conclude_all,
+        "corpus.part": intake.part,
         "corpus.erase": partial(deletion.erase_files, runtime),
         "corpus.stop_jobs": partial(lifecycle.stop_jobs, runtime),
         "corpus.purge": partial(lifecycle.purge, runtime),
         "corpus.end_deletion": partial(lifecycle.end_deletion, runtime),
         "corpus.plan_rebuild": partial(rebuilding.plan_rebuild, runtime),
         "corpus.rebuild": partial(rebuilding.rebuild, runtime),
-        "corpus.end_rebuild": Run.finish_job,
+        "corpus.end_rebuild": rebuilding.end_rebuild,
     }

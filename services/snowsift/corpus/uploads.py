@@ -91,12 +91,14 @@ def receive(header: ImportDocumentRequest, chunks: Iterable[bytes]) -> Iterator[
                 f"{file.tell():,} bytes arrived, and not {header.size_bytes:,}. Is the file being written?"
             )
             raise InvalidArgument(message, field="size_bytes")
-        encoding = header.encoding if header.encoding and formats.depends_on_encoding(file) else ""
-        file.seek(0)
-        yield (
-            replace(described(header, digest.hexdigest()), encoding=decoding.checked_encoding(encoding)),
-            file,
-        )
+        yield received(header, file, digest.hexdigest()), file
+
+
+def received(header: ImportDocumentRequest, file: IO[bytes], sha256: str) -> Upload:
+    """Returns the upload of a file that has arrived whole, and leaves the file at its start."""
+    encoding = header.encoding if header.encoding and formats.depends_on_encoding(file) else ""
+    file.seek(0)
+    return replace(described(header, sha256), encoding=decoding.checked_encoding(encoding))
 
 
 def described(header: ImportDocumentRequest, sha256: str) -> Upload:

@@ -89,6 +89,14 @@ def sentences_in_use(peers: Peers, corpus: str) -> Iterator[Mapping[str, str]]:
         request.after_id = max(texts)
 
 
+def texts_in_use(peers: Peers, corpus: str, ids: Sequence[str]) -> dict[str, str]:
+    """Returns those of these sentences that `sentences_in_use` would give."""
+    requests = (store.ListSentencesRequest(parent=corpus, sentence_ids=some) for some in batched(ids))
+    return dict(
+        sorted(pair for request in requests for pair in peers.store.ListSentences(request).sentences.items())
+    )
+
+
 def locate(peers: Peers, corpus: str, ids: Sequence[str]) -> dict[str, store.LocateSentencesResponse.Located]:
     """Returns a place and the text of each of these sentences that some revision still holds."""
     requests = (store.LocateSentencesRequest(parent=corpus, sentence_ids=some) for some in batched(ids))

@@ -1,12 +1,14 @@
 """Turns texts into vectors and features, by calling the embedding service."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from snowsift.errors import FailedPrecondition, Unavailable
+from snowsift import names
+from snowsift.errors import FailedPrecondition
 from snowsift.learning.features import featurization
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.model import EncoderSpec
@@ -15,7 +17,8 @@ from snowsift.runtime.storage.database import batched
 from snowsift.text.identity import normalize
 from snowsift.v1.embedding_pb2 import EmbedRequest, Encoder, GetEmbeddingInfoRequest
 
-EMBED_BATCH = 256
+MISMATCH = "ENCODER_MISMATCH"
+EMBED_BATCH = 512
 CACHED_SEED_LISTS = 64
 Vector = NDArray[np.float32]
 
@@ -27,25 +30,31 @@ class Embedder:
             lambda seeds, encoder: self.featurize(seeds, Encoder.FromString(encoder))
         )
 
-    def encoder(self) -> Encoder:
-        """Returns the encoder that the embedding service runs."""
-        return self._peers.embedding.GetEmbeddingInfo(GetEmbeddingInfoRequest()).encoder
+    def find(self, wanted: str) -> Encoder:
+        """Returns the embedding service's encoder for `static`, `transformer`, `default` or a fingerprint."""
+        return self._peers.embedding.GetEmbeddingInfo(GetEmbeddingInfoRequest(encoder=wanted)).encoder
+
+    def require(self, encoder: Encoder) -> None:
+        """Raises FailedPrecondition unless the embedding service has this encoder."""
+        with _needing(encoder):
+            self.find(encoder.fingerprint)
+
+    def transformer_of(self, encoder: Encoder) -> Encoder:
+        """Returns the transformer that an encoder is, or was distilled from."""
+        if not is_static(encoder):
+            return encoder
+        with _needing(encoder):
+            return self.find(encoder.fingerprint.removesuffix(names.STATIC_SUFFIX))
 
     def vectors(self, texts: Iterable[str], encoder: Encoder) -> dict[str, Vector]:
-        """Returns the vectors of the texts, by their normalized form."""
+        """Returns the vectors of normalized texts."""
         vectors: dict[str, Vector] = {}
-        for some in batched(sorted(dict.fromkeys(map(normalize, texts)), key=len), EMBED_BATCH):
-            running, more = self.embed(some)
-            if running.fingerprint != encoder.fingerprint:
-                raise Unavailable("The embedding service's replicas do not all run the same encoder.")
-            vectors |= more
+        for some in batched(sorted(dict.fromkeys(texts), key=len), EMBED_BATCH):
+            with _needing(encoder):
+                response = self._peers.embedding.Embed(EmbedRequest(texts=some, encoder=encoder.fingerprint))
+            rows = np.frombuffer(response.vectors, "<f4").reshape(-1, encoder.dimension)
+            vectors.update(zip(some, rows, strict=True))
         return vectors
-
-    def embed(self, texts: Sequence[str]) -> tuple[Encoder, dict[str, Vector]]:
-        """Makes one call, and returns the encoder that answered it and the vectors by text."""
-        response = self._peers.embedding.Embed(EmbedRequest(texts=texts))
-        vectors = np.frombuffer(response.vectors, "<f4").reshape(-1, response.encoder.dimension)
-        return response.encoder, dict(zip(texts, vectors, strict=True))
 
     def featurize(self, texts: Sequence[str], encoder: Encoder, known: Mapping[str, Vector] = {}) -> Features:
         """Returns one document's features. Only the texts that are not `known` are encoded."""
@@ -59,18 +68,25 @@ class Embedder:
         return self._seed_features(tuple(seeds), encoder.SerializeToString())
 
 
-def same_encoder(running: Encoder, name: str, fingerprint: str) -> Encoder:
-    """Returns the running encoder, if it is the one that a model was trained with."""
-    if running.fingerprint != fingerprint:
-        raise FailedPrecondition(
-            f"The model was trained with the encoder {name}, and another, {running.model}, is in use. "
-            "Set SNOWSIFT_ENCODER to the model's, or train again.",
-            reason="ENCODER_MISMATCH",
-        )
-    return running
+def is_static(encoder: Encoder) -> bool:
+    return encoder.fingerprint.endswith(names.STATIC_SUFFIX)
 
 
 def encoder_spec(encoder: Encoder) -> EncoderSpec:
     return EncoderSpec(
         encoder.model, encoder.fingerprint, encoder.dimension, encoder.max_tokens, encoder.pooling
     )
+
+
+@contextmanager
+def _needing(encoder: Encoder) -> Iterator[None]:
+    try:
+        yield
+    except FailedPrecondition as error:
+        if error.reason != MISMATCH:
+            raise
+        raise FailedPrecondition(
+            f"The encoder {encoder.model} is needed, which this site does not have. Add its model to "
+            "SNOWSIFT_OTHER_ENCODERS, or else run `snowsift corpus encode` and train again.",
+            reason=MISMATCH,
+        ) from None

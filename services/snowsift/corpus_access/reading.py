@@ -1,6 +1,7 @@
 """This module turns a file's pages into sentences, in the one way that stored and unstored files share."""
 
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from snowsift.system.spool import Spool, SpooledField
 from snowsift.v1.common_pb2 import Occurrence
@@ -16,14 +17,8 @@ _DRAWN = (Page.SOURCE_TEXT_LAYER, Page.SOURCE_OCR)
 class SegmentedFile:
     """A segmented file has its cleaned text, sentences and paragraphs. Those of a long one stay on disk."""
 
-    def __init__(
-        self,
-        stub: SegmentationServiceStub,
-        pages: Spool[Page] | Sequence[Page],
-        keep_all: bool,
-        corpus: str = "",
-    ) -> None:
-        """Segments the pages. With a corpus's name, its trained paragraph filter applies."""
+    def __init__(self, pages: Spool[Page] | Sequence[Page], pieces: Iterable[SegmentResponse]) -> None:
+        """Each of the pieces holds only text, only sentences or only paragraphs."""
         self.page_count = pages[-1].number if pages else 0
         self.problems = problems(pages)
         self.rotations = {
@@ -32,13 +27,11 @@ class SegmentedFile:
             if page.rotation or page.embedded_file
         }
         """This has the pages that are turned, and all of embedded files. One without a picture has None."""
-        requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
         self._pieces = Spool(SegmentResponse)
         self._with_text: list[int] = []
         self._with_paragraphs: list[int] = []
         sentence_counts = {}
-        # Each piece of a stream holds only one of the three.
-        for index, piece in enumerate(stub.Segment(requests) if pages else ()):
+        for index, piece in enumerate(pieces):
             self._pieces.append(piece)
             if piece.sentences:
                 sentence_counts[index] = len(piece.sentences)
@@ -49,6 +42,18 @@ class SegmentedFile:
             # A scan that gave only scraps was not read, so "nothing found" must not be said of it.
             scans = [page.number for page in pages if page.source == Page.SOURCE_OCR and page.paragraphs]
             self.problems = [PageProblem(page=n, cause="It gave only scraps.") for n in scans[:MAX_PROBLEMS]]
+
+    @classmethod
+    def of(
+        cls,
+        stub: SegmentationServiceStub,
+        pages: Spool[Page] | Sequence[Page],
+        keep_all: bool,
+        corpus: str = "",
+    ) -> Self:
+        """Segments the pages. With a corpus's name, its trained paragraph filter applies."""
+        requests = (SegmentRequest(page=page, keep_all=keep_all, parent=corpus) for page in pages)
+        return cls(pages, stub.Segment(requests) if pages else ())
 
     @property
     def size(self) -> int:

@@ -124,9 +124,10 @@ class ShardStore:
                 _parsed, self._blobs.get_each([shard_key(corpus, *revision, encoder) for revision in some])
             ):
                 if shard is None:
-                    operation = self._peers.store.RebuildShards(store.RebuildShardsRequest(parent=corpus))
+                    request = store.RebuildShardsRequest(parent=corpus, encoder=encoder)
+                    operation = self._peers.store.RebuildShards(request)
                     raise FailedPrecondition(
-                        f"The corpus is being encoded again with {encoder.model}. Wait for {operation.name}.",
+                        f"The corpus is being encoded with {encoder.model}. Wait for {operation.name}.",
                         reason="REBUILDING",
                         operation=operation.name,
                     )

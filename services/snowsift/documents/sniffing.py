@@ -99,7 +99,8 @@ _STRUCTURED = (
 def structured_data(opening: str, tail: bytes) -> StructuredData | None:
     """Returns the kind of data that a text is, or None if it may be prose. `tail` is the file's end."""
     found = next((kind for kind in _STRUCTURED if re.match(kind.opening, opening, re.DOTALL)), None)
-    is_closed = re.search(rb"(?:</[\w:.-]+|/)>\s*\Z", tail.replace(b"\0", b""))
+    end = tail.replace(b"\0", b"").rstrip()
+    is_closed = end.endswith(b">") and re.search(rb"(?:</[\w:.-]+|/)>\Z", end)
     return found or (_XML if is_closed and re.match(_FIRST_TAG, opening, re.DOTALL) else None)
 
 

@@ -11,13 +11,16 @@ import os
 import re
 import shutil
 import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from snowsift import names
+from snowsift.embedding import static
 from snowsift.embedding.encoder import EncoderInfo
 from snowsift.embedding.source import DEFAULT_MODEL, DEFAULT_REPOSITORY, DEFAULT_REVISION, EncoderSource
 from snowsift.errors import FailedPrecondition, os_errors_as
+from snowsift.system import checksums
 
 # Raise this when a prepared folder's contents change.
 FORMAT = 2
@@ -70,6 +73,34 @@ def verified(model: str, cache: Path) -> PreparedEncoder:
             reason="ENCODER_CACHE",
         )
     return encoder
+
+
+def find(fingerprint: str, cache: Path) -> PreparedEncoder | None:
+    """Returns a model that was prepared earlier, under whatever name."""
+    for path in sorted(cache.glob("encoders/*/encoder.json")):
+        with suppress(OSError, ValueError):
+            info = EncoderInfo.of(json.loads(path.read_bytes()))
+            is_whole = path.parent.suffix != ".partial"
+            if info.fingerprint == fingerprint and is_whole and _is_intact(path.parent):
+                return PreparedEncoder(path.parent, info)
+    return None
+
+
+def static_file(encoder: PreparedEncoder, threads: int) -> bytes:
+    """Returns a model's static vectors. They are distilled once, and kept beside its folder."""
+    from filelock import FileLock
+
+    path = Path(f"{encoder.folder}{names.STATIC_SUFFIX}")
+    with ExitStack() as stack:
+        # A cache that cannot be written still serves.
+        with suppress(OSError):
+            stack.enter_context(FileLock(f"{path}.lock"))
+        with suppress(OSError, ValueError):
+            return checksums.strip(path.read_bytes())
+        data = static.distilled(encoder.folder, threads)
+        with suppress(OSError):
+            path.write_bytes(checksums.append(data))
+        return data
 
 
 def _is_intact(folder: Path) -> bool:
@@ -143,8 +174,8 @@ def _prepare_once(source: EncoderSource, folder: Path) -> None:
         staging.mkdir()
         try:
             prepare(source, staging)
-            checksums = {path.name: _checksum(path) for path in sorted(staging.iterdir())}
-            (staging / _CHECKSUMS_FILE).write_text(json.dumps(checksums), encoding="utf-8")
+            listed = {path.name: _checksum(path) for path in sorted(staging.iterdir())}
+            (staging / _CHECKSUMS_FILE).write_text(json.dumps(listed), encoding="utf-8")
             for path in staging.iterdir():
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())

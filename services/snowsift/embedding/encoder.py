@@ -31,7 +31,7 @@ class EncoderInfo:
 @dataclass(frozen=True)
 class TextVectors:
     vectors: Floats
-    """The vectors have the shape (texts, dimension), and each row has length 1."""
+    """The vectors have the shape (texts, dimension), and each row has length 1 or, if static, perhaps 0."""
     truncated: tuple[int, ...]
     """These positions are of the texts whose end was not read, as they are many times `max_tokens` long."""
 
@@ -49,3 +49,8 @@ class Encoder(Protocol):
     def backend(self) -> str: ...
 
     def encode(self, texts: Sequence[str]) -> TextVectors: ...
+
+
+class Transformer(Encoder, Protocol):
+    def static_file(self) -> bytes:
+        """Returns the static vectors that are distilled from this model, as `static.distilled` gives them."""

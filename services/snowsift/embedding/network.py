@@ -22,6 +22,7 @@ TOKENIZER_FILE = "tokenizer.json"
 MODEL_FILE = "model.onnx"
 HALF_MODEL_FILE = "model.half.onnx"
 INT8_MODEL_FILE = "model.int8.onnx"
+STATIC_FILE = "static.safetensors"
 TOKEN_OUTPUT = "token_embeddings"
 POOLED_OUTPUT = "sentence_embedding"
 
@@ -85,6 +86,13 @@ class Network:
         norms = np.sqrt(np.square(sums).sum(axis=1, keepdims=True))
         truncated = tuple(position for position, own in enumerate(pieces) if len(own) > MAX_PIECES)
         return sums / np.maximum(norms, np.float32(1e-12)), truncated
+
+    def token_vectors(self) -> Vectors:
+        """Returns the vector of each token of the vocabulary, when that is all of a text."""
+        example = self._tokenizer.encode("a")
+        own = [at for at, is_special in enumerate(example.special_tokens_mask) if not is_special]
+        before, after = example.ids[: own[0]], example.ids[own[-1] + 1 :]
+        return self._pooled([[*before, id_, *after] for id_ in range(self._tokenizer.get_vocab_size())])
 
     def _pieces(self, text: str) -> list[list[int]]:
         text = (self.settings["prompt"] + text).strip()

@@ -9,11 +9,19 @@ import onnx
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2
 
-from snowsift.embedding.cache import verified
+from snowsift.embedding.cache import static_file, verified
 from snowsift.embedding.encoder import EncoderInfo
-from snowsift.embedding.network import HALF_MODEL_FILE, INT8_MODEL_FILE, MODEL_FILE, SETTINGS_FILE, runtime
+from snowsift.embedding.network import (
+    HALF_MODEL_FILE,
+    INT8_MODEL_FILE,
+    MODEL_FILE,
+    SETTINGS_FILE,
+    STATIC_FILE,
+    runtime,
+)
 from snowsift.embedding.triton import MODEL_NAME
 from snowsift.errors import FailedPrecondition, os_errors_as
+from snowsift.system import cores
 
 MAX_BATCH_SIZE = 256
 
@@ -42,6 +50,7 @@ def build_repository(model: str, cache: Path, folder: Path, *, exact: bool = Fal
         failure = f"The model repository cannot be written to {folder}"
         with os_errors_as(FailedPrecondition, failure, "FOLDER_UNWRITABLE"):
             _write(source.folder, source.info, staging, exact)
+            (staging / "1" / STATIC_FILE).write_bytes(static_file(source, cores.usable()))
             if target.exists():
                 shutil.rmtree(target)
             staging.rename(target)
@@ -75,11 +84,15 @@ def _config(info: EncoderInfo) -> str:
         name=MODEL_NAME,
         backend="python",
         max_batch_size=MAX_BATCH_SIZE,
-        input=[{"name": "TEXT", "data_type": "TYPE_STRING", "dims": [1]}],
+        input=[
+            {"name": "TEXT", "data_type": "TYPE_STRING", "dims": [1]},
+            {"name": "SEND_STATIC", "data_type": "TYPE_BOOL", "dims": [1], "optional": True},
+        ],
         output=[
             {"name": "VECTOR", "data_type": "TYPE_FP32", "dims": [info.dimension]},
             {"name": "TRUNCATED", "data_type": "TYPE_BOOL", "dims": [1]},
             {"name": "FINGERPRINT", "data_type": "TYPE_STRING", "dims": [1]},
+            {"name": "STATIC", "data_type": "TYPE_STRING", "dims": [1]},
         ],
         # Requests that arrive while the model is busy are merged. A lone one is not held back.
         dynamic_batching={},

@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import grpc
 
-from snowsift.embedding.encoder import Encoder, EncoderInfo
+from snowsift.embedding.encoder import EncoderInfo
+from snowsift.embedding.encoders import Encoders
 from snowsift.errors import InvalidArgument
 from snowsift.v1 import embedding_pb2, embedding_pb2_grpc
 
@@ -19,30 +20,32 @@ def max_texts(info: EncoderInfo) -> int:
 
 
 class EmbeddingServicer(embedding_pb2_grpc.EmbeddingServiceServicer):
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
+    def __init__(self, encoders: Encoders) -> None:
+        self._encoders = encoders
 
     def GetEmbeddingInfo(
         self, request: embedding_pb2.GetEmbeddingInfoRequest, context: grpc.ServicerContext
     ) -> embedding_pb2.EmbeddingInfo:
-        info = self._encoder.info
+        encoder = self._encoders.get(request.encoder)
+        info = encoder.info
         return embedding_pb2.EmbeddingInfo(
             encoder=embedding_pb2.Encoder(**asdict(info)),
             max_texts=max_texts(info),
-            backend=self._encoder.backend,
+            backend=encoder.backend,
         )
 
     def Embed(
         self, request: embedding_pb2.EmbedRequest, context: grpc.ServicerContext
     ) -> embedding_pb2.EmbedResponse:
-        info = self._encoder.info
+        encoder = self._encoders.get(request.encoder)
+        info = encoder.info
         if len(request.texts) > max_texts(info):
             raise InvalidArgument(
                 f"A call takes at most {max_texts(info)} texts, and this one has {len(request.texts)}.",
                 reason="TOO_MANY_TEXTS",
                 field="texts",
             )
-        encoded = self._encoder.encode(request.texts)
+        encoded = encoder.encode(request.texts)
         return embedding_pb2.EmbedResponse(
             vectors=encoded.vectors.astype("<f4", copy=False).tobytes(),
             encoder=embedding_pb2.Encoder(**asdict(info)),

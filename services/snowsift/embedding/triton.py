@@ -39,6 +39,7 @@ _PASSING = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "NOT_FOUND", "RESOU
 class _ServerModel:
     info: EncoderInfo
     max_batch_size: int
+    has_static: bool
 
 
 class TritonEncoder:
@@ -78,6 +79,18 @@ class TritonEncoder:
             truncated[rows] = result.as_numpy("TRUNCATED")[:, 0]
         return TextVectors(vectors, tuple(np.flatnonzero(truncated).tolist()))
 
+    def static_file(self) -> bytes:
+        if not self._describe().has_static:
+            self._served = None
+            raise FailedPrecondition(
+                f"The model {MODEL_NAME!r} on Triton at {self._url} has no static vectors. "
+                "Write its repository again with: snowsift triton-repository FOLDER",
+                reason="ENCODER_UNSUPPORTED",
+            )
+        flag = triton.InferInput("SEND_STATIC", [1, 1], "BOOL")
+        flag.set_data_from_numpy(np.ones((1, 1), bool))
+        return bytes(self._infer([""], flag).as_numpy("STATIC")[0, 0])
+
     @property
     def _client(self) -> Any:
         # Made on first use, because a gRPC channel does not survive a fork.
@@ -105,16 +118,17 @@ class TritonEncoder:
                 "Write its repository with: snowsift triton-repository FOLDER",
                 reason="ENCODER_UNSUPPORTED",
             )
-        self._served = served = _ServerModel(EncoderInfo.of(stated), config.max_batch_size)
+        has_static = any(output.name == "STATIC" for output in config.output)
+        self._served = served = _ServerModel(EncoderInfo.of(stated), config.max_batch_size, has_static)
         return served
 
-    def _infer(self, texts: list[str]) -> Any:
+    def _infer(self, texts: list[str], *others: Any) -> Any:
         column = triton.InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(np.array([[text.encode()] for text in texts], dtype=object))
         replies: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
         call = self._client.async_infer(
             MODEL_NAME,
-            [column],
+            [column, *others],
             lambda result, error: replies.put((result, error)),
             client_timeout=_INFER_SECONDS,
         )

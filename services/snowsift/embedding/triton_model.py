@@ -8,10 +8,10 @@ import numpy as np
 import triton_python_backend_utils as triton
 
 if TYPE_CHECKING:
-    from snowsift.embedding.network import Network
+    from snowsift.embedding.network import STATIC_FILE, Network
 else:
     # Snowsift is not installed on the server: the repository has a copy of the module beside this one.
-    from network import Network
+    from network import STATIC_FILE, Network
 
 
 class TritonPythonModel:
@@ -38,7 +38,11 @@ class TritonPythonModel:
             "TRUNCATED": np.isin(np.arange(len(texts)), truncated)[:, None],
             "FINGERPRINT": np.full((len(texts), 1), self._network.settings["fingerprint"].encode(), object),
         }
+        outputs["STATIC"] = np.full((len(texts), 1), b"", object)
         ends = np.cumsum([len(group) for group in groups])
+        for request, end in zip(requests, ends, strict=True):
+            if triton.get_input_tensor_by_name(request, "SEND_STATIC") is not None:
+                outputs["STATIC"][end - 1, 0] = Path(__file__).with_name(STATIC_FILE).read_bytes()
         return [
             triton.InferenceResponse(
                 [triton.Tensor(name, rows[end - len(group) : end]) for name, rows in outputs.items()]

@@ -14,6 +14,7 @@ from snowsift.inference.extractors import NO_SENTENCES, Extractor, SentenceScore
 from snowsift.inference.orm import Scores
 from snowsift.inference.results import DocumentResult
 from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
+from snowsift.learning.models import model as model_file
 from snowsift.runtime.storage.database import batched_by_size
 from snowsift.system import memory
 from snowsift.text.identity import ID_BYTES
@@ -24,6 +25,10 @@ from snowsift.v1.corpus_pb2 import Document
 # Enough that each array operation is worth its call, and few enough to stay in the processor's cache.
 SENTENCES_AT_ONCE = 4096
 NO_OUTLINE = Outline()
+_STORED = sa.select(Scores.revision_key, Scores.model, Scores.sentence_ids, Scores.values).where(
+    Scores.model.in_(sa.bindparam("models", expanding=True)),
+    Scores.revision_key.in_(sa.bindparam("keys", expanding=True)),
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,9 @@ class ScoredDocument:
             self.within,
         )
 
+    def under(self, extractor: Extractor) -> "ScoredDocument":
+        return ScoredDocument(extractor, self.stored, self.scored, self.failure, self.outline, self.within)
+
     def prediction(self) -> pb.Prediction:
         if self.stored.document.state == Document.STATE_WITHDRAWN:
             # A summary without a status says nothing of the document, as after its deletion.
@@ -70,32 +78,51 @@ class ScoredDocument:
 def score_documents(
     runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocument]
 ) -> Iterator[ScoredDocument]:
-    keys = [stored.revision_key for stored in documents]
-    if any(keys):
-        # The call on a document needs the model, and is made inside the feed's transactions.
-        extractor.model()
-    query = sa.select(Scores.revision_key, Scores.sentence_ids, Scores.values).filter_by(
-        model=extractor.info.name
-    )
+    return (scored for (scored,) in score_with_each(runtime, [extractor], documents))
+
+
+def score_with_each(
+    runtime: Runtime, extractors: Sequence[Extractor], documents: Sequence[StoredDocument]
+) -> Iterator[list[ScoredDocument]]:
+    """Yields each document as scored by each extractor. Those share an encoder, so a shard is read once."""
+    keys, corpus = [stored.revision_key for stored in documents], extractors[0].corpus
+    # The call on a document needs the model, and is made inside the feed's transactions.
+    models = [extractor.model() for extractor in extractors] if any(keys) else []
+    names = [extractor.info.name for extractor in extractors]
+    known: dict[str, dict[str, SentenceScores]] = {key: {} for key in keys} | {
+        "": dict.fromkeys(names, NO_SENTENCES)
+    }
     with runtime.database.read() as session:
-        rows = session.execute(query.where(Scores.revision_key.in_(keys)))
-        known = {key: _unpacked(ids, values) for key, ids, values in rows} | {"": NO_SENTENCES}
-    listed = corpus_client.stored_outlines(runtime.peers, extractor.corpus, keys) if keys else ()
+        for key, name, ids, values in session.execute(_STORED, {"models": names, "keys": keys}):
+            known[key][name] = _unpacked(ids, values)
+    listed = corpus_client.stored_outlines(runtime.peers, corpus, keys) if keys else ()
     outlines = {each.key: Outline(each.outline.starts, each.outline.names) for each in listed}
-    encoder, stored_keys = None, set(known)
     for some in in_runs(documents, SENTENCES_AT_ONCE):
-        if new := [(s.document.document_id, s.revision_key) for s in some if s.revision_key not in known]:
-            encoder = encoder or extractor.check(runtime.embedder.encoder())
-            texts = [corpus_client.texts_of(runtime.peers, extractor.corpus, key) for _, key in new]
+        fresh: dict[str, list[SentenceScores]] = {}
+        if new := [
+            (s.document.document_id, s.revision_key) for s in some if len(known[s.revision_key]) < len(names)
+        ]:
+            texts = [corpus_client.texts_of(runtime.peers, corpus, key) for _, key in new]
             longest = max(stored.document.occurrence_count for stored in some)
             with memory.exclusive(longest * memory.BYTES_PER_SENTENCE):
-                shards = runtime.shards.load(extractor.corpus, new, encoder, outlines)
-                scored = extractor.score(list(shards), texts)
-            known.update(zip((key for _, key in new), scored, strict=True))
+                shards = list(runtime.shards.load(corpus, new, extractors[0].info.encoder, outlines))
+                scores = model_file.score_with_each(models, shards, texts)
+                for (_, key), shard, *own in zip(new, shards, *scores, strict=True):
+                    fresh[key] = [SentenceScores(shard.ids, each) for each in own]
+                del shards, shard
         for stored in some:
-            outline = outlines.get(stored.revision_key, NO_OUTLINE)
-            is_new = stored.revision_key not in stored_keys
-            yield ScoredDocument(extractor, stored, known[stored.revision_key], None, outline, is_new=is_new)
+            outline, kept = outlines.get(key := stored.revision_key, NO_OUTLINE), known[stored.revision_key]
+            yield [
+                ScoredDocument(
+                    extractor,
+                    stored,
+                    kept.get(name) or fresh[key][at],
+                    None,
+                    outline,
+                    is_new=name not in kept,
+                )
+                for at, (name, extractor) in enumerate(zip(names, extractors, strict=True))
+            ]
 
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:
@@ -103,12 +130,12 @@ def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[lis
     return batched_by_size(documents, lambda stored: stored.document.occurrence_count, sentences)
 
 
-def packed(extractor: Extractor, document: ScoredDocument) -> dict[str, object]:
+def packed(document: ScoredDocument) -> dict[str, object]:
     """Returns the document's row of `Scores`."""
     return {
-        "model": extractor.info.name,
+        "model": document.extractor.info.name,
         "revision_key": document.stored.revision_key,
-        "corpus": extractor.corpus,
+        "corpus": document.extractor.corpus,
         "document_id": document.document_id,
         "sentence_ids": document.scored.ids.tobytes(),
         "values": document.scored.scores.astype("<f4").tobytes(),

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from snowsift import names
-from snowsift.corpus_access import embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
 from snowsift.learning.features.featurization import Features
+from snowsift.learning.models.headed import HeadedScorer
 from snowsift.learning.models.model import Model
 from snowsift.learning.models.scorers import Texts
 from snowsift.learning.selection.copy_keys import copy_key
@@ -23,9 +23,10 @@ from snowsift.text.identity import ID_BYTES, normalize, sentence_id
 from snowsift.text.outline import Outline
 from snowsift.v1 import training_pb2
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.embedding_pb2 import Encoder
 
 CACHED_MODELS = 32
+CACHED_COMPACT_MODELS = 512
+"""Every import needs all of its corpus's promoted models, so those are kept in their compact form."""
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,6 @@ class Extractor:
     def corpus(self) -> str:
         return names.corpus_of(self.info.name)
 
-    def check(self, running: Encoder) -> Encoder:
-        return embedder.same_encoder(running, self.info.encoder.model, self.info.encoder.fingerprint)
-
     def score(self, documents: Sequence[Features], texts: Sequence[Texts]) -> list[SentenceScores]:
         scores = self.model().score_each(documents, texts)
         return [SentenceScores(features.ids, own) for features, own in zip(documents, scores, strict=True)]
@@ -128,6 +126,7 @@ class Extractors:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._peers = runtime, runtime.peers
         self._model = lru_cache(CACHED_MODELS)(self._download)
+        self._compacted = lru_cache(CACHED_COMPACT_MODELS)(self._download_compact)
         self._answers: dict[str, AnswerOverrides] = {}
 
     def get(self, name: str, *, ignore_answers: bool = False, unstored: bool = False) -> Extractor:
@@ -135,6 +134,21 @@ class Extractors:
         concept = names.split_model(info.name)[0]
         answers = AnswerOverrides() if ignore_answers else self._current_answers(concept, unstored)
         return Extractor(info, partial(self._model, info.name, info.create_time.ToNanoseconds()), answers)
+
+    def compact(self, info: training_pb2.Model) -> Extractor:
+        """Returns an extractor without answers, for scoring a few documents beside many other models."""
+        key = info.name, info.create_time.ToNanoseconds()
+        return Extractor(
+            info,
+            lambda: (info.recipe == "default" and self._compacted(*key)) or self._model(*key),
+            AnswerOverrides(),
+        )
+
+    def _download_compact(self, name: str, created: int) -> Model | None:
+        model = self._download(name, created)
+        return (
+            replace(model, scorer=model.scorer.compact()) if isinstance(model.scorer, HeadedScorer) else None
+        )
 
     def _download(self, name: str, _created: int) -> Model:
         """Fetches a model.

@@ -66,14 +66,18 @@ class Writer:
     def promoted_model(self, concept: str) -> str | None:
         return self.session.scalar(sa.select(PromotedModel.model).filter_by(concept=concept))
 
-    def publish(self, concept: str, documents: Sequence[ScoredDocument], first_cause: Cause) -> None:
+    def publish(self, documents: Sequence[ScoredDocument], first_cause: Cause) -> None:
         """Brings the feed up to these predictions. `first_cause` is for a document that is new to it."""
-        published = self._published(concept, [document.document_id for document in documents])
+        concepts, ids = (
+            {each.extractor.concept for each in documents},
+            {each.document_id for each in documents},
+        )
+        published = self._publications(list(concepts), list(ids))
         rows = []
 
         def entries(document: ScoredDocument) -> Iterator[_Entry]:
             document_id, key = document.document_id, document.stored.revision_key
-            before = published.pop(document_id, None)
+            before = published.pop((concept := document.extractor.concept, document_id), None)
             if before and before.position > document.stored.position:
                 return
             now = document.prediction()
@@ -192,15 +196,24 @@ class Writer:
             )
 
     def _published(self, concept: str, document_ids: Sequence[str]) -> dict[str, _Publication]:
+        return {id_: said for (_, id_), said in self._publications([concept], document_ids).items()}
+
+    def _publications(
+        self, concepts: Sequence[str], document_ids: Sequence[str]
+    ) -> dict[tuple[str, str], _Publication]:
         query = sa.select(
-            Published.document_id, Published.revision_key, Published.position, Published.prediction
+            Published.concept,
+            Published.document_id,
+            Published.revision_key,
+            Published.position,
+            Published.prediction,
         )
         rows = self.session.execute(
-            query.where(Published.concept == concept, Published.document_id.in_(document_ids))
+            query.where(Published.concept.in_(concepts), Published.document_id.in_(document_ids))
         )
         return {
-            id_: _Publication(key, position, pb.Prediction.FromString(data))
-            for id_, key, position, data in rows
+            (concept, id_): _Publication(key, position, pb.Prediction.FromString(data))
+            for concept, id_, key, position, data in rows
         }
 
     def _append(self, entries: Iterator[_Entry]) -> None:

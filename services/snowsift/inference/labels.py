@@ -3,7 +3,7 @@
 The feed of every published document agrees with the stored labels, unless the document is noted as stale.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -13,12 +13,19 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import feed
 from snowsift.inference.extractors import AnswerOverrides
-from snowsift.inference.orm import FeedLabels, StaleDocument
+from snowsift.inference.orm import FeedLabels, PromotedModel, StaleDocument
 from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
-from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
+from snowsift.internal.v1.snowball_pb2 import FindCurrentLabelsRequest, GetLabelsResponse
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import Reader, batched, insert_or_replace
+
+_MOST_COMPARED = 50_000
+_STAMPS = (
+    sa.select(PromotedModel.model, PromotedModel.concept, FeedLabels.stamp, FeedLabels.version)
+    .outerjoin(FeedLabels, FeedLabels.concept == PromotedModel.concept)
+    .where(PromotedModel.corpus == sa.bindparam("corpus"))
+)
 
 
 @dataclass(frozen=True)
@@ -34,13 +41,30 @@ class FeedLabelStore:
         self._runtime, self._database = runtime, runtime.database
         self._parsed: dict[str, tuple[str, AnswerOverrides]] = {}
 
-    def answers(self, session: Session, concept: str) -> AnswerOverrides:
-        """Returns the stored labels. Call it under the feed's lock, which keeps them as they are."""
-        stamp = session.scalar(sa.select(FeedLabels.stamp).filter_by(concept=concept)) or ""
-        known = self._parsed.get(concept)
-        if known is None or known[0] != stamp:
-            known = self._parsed[concept] = stamp, AnswerOverrides.of(_stored(session, concept))
-        return known[1]
+    def answers(self, session: Session, corpus: str, models: Collection[str]) -> dict[str, AnswerOverrides]:
+        """Returns the stored labels for each of the models that is promoted.
+
+        Call it under the feed's lock, which keeps them as they are.
+        """
+        answers = {}
+        for model, concept, stamp, _ in session.execute(_STAMPS, {"corpus": corpus}).all():
+            if model in models:
+                known = self._parsed.get(concept)
+                if known is None or known[0] != stamp:
+                    known = self._parsed[concept] = stamp, AnswerOverrides.of(_stored(session, concept))
+                answers[model] = known[1]
+        return answers
+
+    def current(self, corpus: str, sentence_ids: Sequence[str]) -> set[str]:
+        """Returns the promoted concepts whose stored labels still hold with these new sentences."""
+        with self._database.read() as session:
+            versions = {
+                row.concept: row.version or "" for row in session.execute(_STAMPS, {"corpus": corpus})
+            }
+        if len(sentence_ids) > _MOST_COMPARED:
+            return set()
+        request = FindCurrentLabelsRequest(parent=corpus, known_versions=versions, sentence_ids=sentence_ids)
+        return set(self._runtime.peers.labels.FindCurrentLabels(request).concepts)
 
     def refresh(self, concept: str, deleted: Deleted | None = None) -> None:
         """Stores the labels as they are now, or some that are newer still."""

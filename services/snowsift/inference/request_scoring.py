@@ -12,7 +12,7 @@ from snowsift.corpus_access import reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.documents import formats
 from snowsift.documents.readers import messages
-from snowsift.errors import InvalidArgument, Unavailable
+from snowsift.errors import InvalidArgument
 from snowsift.inference import passages, summaries
 from snowsift.inference.extractors import Extractor
 from snowsift.inference.results import DocumentResult, Support, candidates_of
@@ -31,11 +31,6 @@ from snowsift.v1.corpus_pb2 import DocumentDetails
 from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
 from snowsift.v1.segmentation_pb2 import SplitTextsRequest
 
-FEW_SENTENCES = 8
-"""Up to this many sentences are encoded while the model is being looked up.
-
-A larger request first checks that the model exists.
-"""
 _HEAD = struct.Struct("<I?H")
 
 
@@ -43,16 +38,8 @@ def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[s
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
     documents = [[normalize(item.text) for item in split.sentences] for split in splits]
     sentences = [text for own in documents for text in own]
-    encoder, known = runtime.embedder.embed(sentences) if len(sentences) <= FEW_SENTENCES else (None, {})
     extractor = lookup.result()
-    try:
-        together = runtime.embedder.featurize(
-            sentences, extractor.check(encoder or extractor.info.encoder), known
-        )
-    except Unavailable:
-        # Each reply names its encoder, which saves a call until one differs from the model's.
-        extractor.check(runtime.embedder.encoder())
-        raise
+    together = runtime.embedder.featurize(sentences, extractor.info.encoder)
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     outlines = [Outline.of(item.section for item in split.sentences) for split in splits]
     readers = [texts_in(own, outline.at) for own, outline in zip(documents, outlines, strict=True)]
@@ -86,7 +73,7 @@ def predict_case(extractor: Extractor, documents: Sequence[pb.Prediction]) -> pb
 def predict_file(
     runtime: Runtime, extractor: Extractor, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
 ) -> Iterator[pb.PredictFileResponse]:
-    encoder = extractor.check(runtime.embedder.encoder())
+    runtime.embedder.require(encoder := extractor.info.encoder)
     pages, total = Spool(Page), 0
     with scratch_folder() as folder:
         for response in runtime.peers.ocr.ReadFile(_keeping_message(chunks, folder / "message")):
@@ -94,7 +81,7 @@ def predict_file(
             total = response.page_count
             yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
         document_id, details = _identity(header, folder / "message")
-    file = reading.SegmentedFile(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus)
+    file = reading.SegmentedFile.of(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus)
     sentences = file.sentences
 
     outline = Outline.of(item.section for item in sentences)

@@ -27,11 +27,14 @@ from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import statuses
+from snowsift.runtime.storage.database import batched
 from snowsift.v1.inference_pb2 import FindingChange, ScoreCorpusResponse
 from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_YES
 from snowsift.v1.training_pb2 import GetModelRequest
 
 SENTENCES_PER_TASK = 100_000
+RESULTS_AT_ONCE = 1000
+"""A follower's transaction publishes about this many pairs of a document and a concept."""
 
 
 class Scoring:
@@ -70,7 +73,7 @@ class Scoring:
             writer = feed.Writer(commit.session, corpus)
             if failure and writer.promoted_model(extractor.concept) != run.job.target:
                 raise failure
-            self.publisher.keep(writer, extractor, scored, FindingChange.CAUSE_PROMOTION)
+            self.publisher.keep(writer, scored, FindingChange.CAUSE_PROMOTION)
             commit.progress(len(ids))
             commit.report(statuses.to_status(failure).SerializeToString() if failure else b"")
 
@@ -99,7 +102,9 @@ class Scoring:
                         if writer.tell_of_case(change) and change.kind == Change.KIND_CASE_DELETED:
                             forget_case(session, corpus, change.subject)
             else:
-                self._follow_documents(corpus, list(run), deleted)
+                size = 1 + RESULTS_AT_ONCE // max(1, len(self.publisher.promoted_models(corpus)))
+                for some in batched(list(run), size):
+                    self._follow_documents(corpus, some, deleted)
         self.table.follow(corpus, changes, deleted)
         deletions.follow(self._database, corpus, changes)
 
@@ -171,10 +176,12 @@ class Scoring:
             return None
 
     def _follow_documents(self, corpus: str, changes: Sequence[Change], deleted: Deleted | None) -> None:
-        peers, models = self._runtime.peers, self.publisher.promoted_models(corpus)
         ids = sorted({change.subject for change in changes})
-        documents = list(corpus_client.stored_documents(peers, corpus, ids, brief=True))
-        results = [self.publisher.score_with(model, documents, deleted) for model in models]
+        documents = list(corpus_client.stored_documents(self._runtime.peers, corpus, ids, brief=True))
+        touched = corpus_client.changed_sentences(
+            changes, Change.KIND_ADDED, Change.KIND_REPLACED, Change.KIND_UPDATED
+        )
+        scored = self.publisher.score_promoted(corpus, documents, touched, deleted)
         with self._database.write() as session:
             writer = feed.Writer(session, corpus)
             seen = writer.seen(ids)
@@ -189,8 +196,7 @@ class Scoring:
             for change in news:
                 if change.kind == Change.KIND_DELETED:
                     writer.delete_document(change.subject, change.position)
-            for extractor, scored in results:
-                self.publisher.keep(writer, extractor, scored, FindingChange.CAUSE_IMPORT)
+            self.publisher.keep(writer, scored, FindingChange.CAUSE_IMPORT)
 
 
 def _standing_verdicts(session: Session, concept: str) -> sa.Select[int, bool]:

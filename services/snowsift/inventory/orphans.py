@@ -73,13 +73,21 @@ def unknown_shards(connection: sa.Connection, keys: Iterable[str]) -> list[str]:
     return [
         key
         for key in keys
-        if (revision := shard_revision(key)) and revision not in known and _corpus(key) not in deleted
+        if (revision := shard_revision(key))
+        and _job_of(revision) not in known
+        and revision not in known
+        and _corpus(key) not in deleted
     ]
 
 
 def shard_revision(key: str) -> str:
     """Returns the key of the revision that a shard belongs to, and nothing for any other file."""
     return match[1] if (match := _SHARD.fullmatch(key)) else ""
+
+
+def _job_of(revision_key: str) -> str:
+    """Returns the id of the job that made a revision. In a batch, a number follows that in the key."""
+    return revision_key.partition("_")[0]
 
 
 def _orphans(connection: sa.Connection, keys: list[str]) -> list[str]:

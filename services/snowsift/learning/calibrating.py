@@ -77,7 +77,7 @@ def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
     answers, way = LabelledRows(pool, state), recipes.get(model.recipe).learner.calibration
     yes, no = answers.places()
     yes_count = len(yes) + len(answers.weak_places[0]) * (way == "refit")
-    if way == "none" or yes_count < FEWEST_YESES:
+    if way == "none" or yes_count < FEWEST_YESES or not pool.is_sampled.any():
         return model
     origin = float(logit(np.array(model.threshold)))
     scorers = _Scorers(model.scorer, origin, ())
@@ -85,7 +85,8 @@ def calibrated(model: Model, pool: Pool, state: ReviewState) -> Model:
         scorers = _refitted(pool, answers, scorers)
     generator = np.random.default_rng(answers.random_seed)
     sample, answered = _sample(pool, generator), np.concatenate([yes, no])
-    extra = _within_limits(pool, generator.permutation(np.setdiff1d(pool.documents(answered), sample)))
+    others = np.setdiff1d(pool.documents(answered), sample)
+    extra = _within_limits(pool, generator.permutation(others[pool.is_whole[others]]))
     places, whole, honest = _margins(pool, np.concatenate([sample, extra]), scorers)
     starts = offsets_of(pool.lengths[sample])
     sampled = slice(0, starts[-1])
@@ -162,7 +163,8 @@ def _refitted(pool: Pool, answers: LabelledRows, own: _Scorers) -> _Scorers:
 def _sample(pool: Pool, generator: np.random.Generator) -> Indices:
     """Returns the documents of random cases, case by case."""
     ranks = generator.permutation(pool.cases.max() + 1)[pool.cases]
-    return _within_limits(pool, np.argsort(ranks, kind="stable"))
+    order = np.argsort(ranks, kind="stable")
+    return _within_limits(pool, order[pool.is_sampled[order]])
 
 
 def _within_limits(pool: Pool, documents: Indices) -> Indices:

@@ -25,14 +25,25 @@ class Recipe:
     default_trials: int = 1
     max_trials: int = 1
     uses_prior: bool = False
+    needs_transformer: bool = False
+    """Such a recipe reads a transformer's vectors, also in a corpus that has static ones."""
 
 
 _RECIPES = (
     Recipe("default", 3, "active", HeadedLearner()),
     Recipe("deep", 3, "active", DeepLearner()),
-    Recipe("paper", 1, "snowball", PaperLearner(), default_trials=4, max_trials=1000, uses_prior=True),
+    Recipe(
+        "paper",
+        1,
+        "snowball",
+        PaperLearner(),
+        default_trials=4,
+        max_trials=1000,
+        uses_prior=True,
+        needs_transformer=True,
+    ),
     Recipe("rules", 1, "terms", RulesLearner()),
-    Recipe("supervised", 1, "random", SupervisedLearner()),
+    Recipe("supervised", 1, "random", SupervisedLearner(), needs_transformer=True),
 )
 NAMES = tuple(recipe.name for recipe in _RECIPES)
 

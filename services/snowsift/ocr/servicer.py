@@ -1,7 +1,7 @@
 """This module serves the RPCs of the ocr service."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, starmap
 from math import ceil
 from pathlib import Path
@@ -30,6 +30,7 @@ _MAX_RANGES = 64
 """A file that holds a scan is parsed anew for each range of pages, so it has no more than this many."""
 _SMALL_BYTES = 256 * 1024
 """The reply of InspectFile holds the pages of a file up to this size, so that it is parsed only once."""
+_MAX_BATCH_BYTES = 2 * 1024**2
 
 
 class OcrServicer(ocr_pb2_grpc.OcrServiceServicer):
@@ -72,18 +73,22 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
         self, request: internal_pb2.InspectFileRequest, context: grpc.ServicerContext
     ) -> internal_pb2.InspectFileResponse:
         with self._blobs.local_path(request.blob, request.sha256) as path:
-            file_format = formats.detect(path, request.file_name)
-            response = internal_pb2.InspectFileResponse(media_type=file_format.media_type)
-            is_small = path.stat().st_size <= _SMALL_BYTES
-            if is_small or may_hold_scans(path, file_format):
-                with closing(open_file(path, file_format, request.encoding)) as document:
-                    if not isinstance(document, TextDocument):
-                        response.page_count = document.page_count
-                    elif document.scan_count > 1:
-                        response.page_count = document.page_count
-                        response.min_range = ceil(document.page_count / _MAX_RANGES)
-                    elif is_small:
-                        response.pages.extend(document.plain_pages())
+            return _inspect(path, request.file_name, request.encoding)
+
+    def InspectSmallFiles(
+        self, request: internal_pb2.InspectSmallFilesRequest, context: grpc.ServicerContext
+    ) -> internal_pb2.InspectSmallFilesResponse:
+        response, size = internal_pb2.InspectSmallFilesResponse(), 0
+        with scratch_folder() as folder, (path := folder / "upload").open("wb", buffering=0) as copy:
+            for file in request.files:
+                copy.seek(0)
+                copy.truncate(written := copy.write(file.content))
+                found = response.files.add()
+                # A file's own import reports what is wrong with it.
+                with suppress(Exception):
+                    if size < _MAX_BATCH_BYTES and written == len(file.content):
+                        found.CopyFrom(_inspect(path, file.name, file.encoding))
+                size += found.ByteSize()
         return response
 
     def ReadPages(
@@ -100,6 +105,22 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
             return draw(
                 path, request.media_type, request.encoding, request.page, request.rotation, request.max_side
             )
+
+
+def _inspect(path: Path, file_name: str, encoding: str) -> internal_pb2.InspectFileResponse:
+    file_format = formats.detect(path, file_name)
+    response = internal_pb2.InspectFileResponse(media_type=file_format.media_type)
+    is_small = path.stat().st_size <= _SMALL_BYTES
+    if is_small or may_hold_scans(path, file_format):
+        with closing(open_file(path, file_format, encoding)) as document:
+            if not isinstance(document, TextDocument):
+                response.page_count = document.page_count
+            elif document.scan_count > 1:
+                response.page_count = document.page_count
+                response.min_range = ceil(document.page_count / _MAX_RANGES)
+            elif is_small:
+                response.pages.extend(document.plain_pages())
+    return response
 
 
 def _stream(

@@ -75,8 +75,11 @@ class Settings(BaseSettings):
     inboxes: dict[str, Inbox] = Field(default={}, repr=False)
 
     encoder: str = "all-MiniLM-L6-v2"
+    vectors: Literal["static", "transformer"] = "static"
+    other_encoders: list[str] = []
     encoder_exact: bool = False
     deep_encoder: str = ""
+    pool_sentences: int = Field(default=250_000, ge=0)
     ocr_language: str = "eng"
     ocr_page_seconds: float = Field(default=120, gt=0)
     threads: int = Field(default_factory=cores.usable, ge=1)
@@ -110,7 +113,9 @@ class Settings(BaseSettings):
             cause = "It must be an https:// address" if insecure else first["msg"]
             raise InvalidArgument(f"{where}: {cause}.") from None
         except SettingsError:
-            raise InvalidArgument("SNOWSIFT_ADDRESSES and SNOWSIFT_INBOXES must be valid JSON.") from None
+            raise InvalidArgument(
+                "SNOWSIFT_ADDRESSES, SNOWSIFT_INBOXES and SNOWSIFT_OTHER_ENCODERS must be valid JSON."
+            ) from None
 
     def _consistent(self) -> Self:
         for given, needed in (

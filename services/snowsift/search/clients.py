@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, SnowsiftError, Unavailable
 from snowsift.search.index import not_current
@@ -15,6 +15,7 @@ _READ_SECONDS = 5.0
 # A write waits for disks and merges. Each is preceded by a read, which finds a dead server sooner.
 _WRITE_FACTOR = 12
 _CONNECTIONS = 16
+_MOST_SHARDS = 1024
 # These log whole requests and replies, which hold sentences and phrases.
 _LOGGERS = ("opensearch", "opensearchpy.trace", "elastic_transport.node", "elastic_transport.transport")
 _ERROR_TYPE = re.compile("[a-z_]{1,80}_exception")
@@ -25,11 +26,16 @@ TOO_MANY_REQUESTS = "SEARCH_BUSY"
 @dataclass(frozen=True)
 class Address:
     product: str
-    origin: str
-    """The origin is the URL without credentials or options."""
+    nodes: tuple[str, ...]
+    """Each node's URL has no credentials or options."""
+    shards: int
     seconds: float
     ca_certs: str | None
     credentials: tuple[str, str] | None = field(repr=False)
+
+    @property
+    def origin(self) -> str:
+        return ", ".join(self.nodes)
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,10 @@ class Clients:
 
 
 def connect(url: str) -> Clients:
-    """Connects to `PRODUCT+http(s)://user:password@host:port/path?ca_certs=FILE&timeout=SECONDS`."""
+    """Connects to `PRODUCT+http(s)://user:password@host:port,host:port/path?OPTIONS`.
+
+    The nodes take turns, and a request that one does not answer goes to the next.
+    """
     address = _parse(url)
     for name in _LOGGERS:
         logging.getLogger(name).disabled = True
@@ -103,10 +112,12 @@ def _elasticsearch(address: Address) -> Clients:
     trusted = address.ca_certs or (address.origin.startswith("https:") and os.environ.get("SSL_CERT_FILE"))
     options: dict[str, Any] = {"ca_certs": trusted} if trusted else {}
     reader = Elasticsearch(
-        address.origin,
+        list(address.nodes),
         basic_auth=address.credentials,
         request_timeout=address.seconds,
-        max_retries=0,
+        max_retries=len(address.nodes) - 1,
+        retry_on_timeout=True,
+        retry_on_status=(502, 503, 504),
         connections_per_node=_CONNECTIONS,
         **options,
     )
@@ -119,10 +130,11 @@ def _opensearch(address: Address) -> Clients:
 
     reader, writer = (
         OpenSearch(
-            address.origin,
+            list(address.nodes),
             http_auth=address.credentials,
             timeout=seconds,
-            max_retries=0,
+            max_retries=len(address.nodes) - 1,
+            retry_on_timeout=True,
             pool_maxsize=_CONNECTIONS,
             ca_certs=address.ca_certs,
         )
@@ -137,23 +149,29 @@ def _parse(url: str) -> Address:
         product, _, scheme = parts.scheme.partition("+")
         options = dict(parse_qsl(parts.query))
         seconds, ca_certs = float(options.pop("timeout", _READ_SECONDS)), options.pop("ca_certs", None)
+        shards = int(options.pop("shards", 1))
+        hosts = [urlsplit(f"//{each}") for each in parts.netloc.rpartition("@")[2].split(",")]
         if (
-            not parts.hostname
+            not all(host.hostname for host in hosts)
+            or not 1 <= shards <= _MOST_SHARDS
             or options
             or parts.fragment
             or not seconds > 0
             or (ca_certs and scheme == "http")
         ):
             raise ValueError
-        host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
-        port = parts.port or (443 if scheme == "https" else 9200)
+        nodes = tuple(f"{scheme}://{_host_and_port(host, scheme)}{parts.path.rstrip('/')}" for host in hosts)
     except ValueError:
         raise InvalidArgument(
             "The search URL needs a host and a numeric port, with any special character in its password "
-            "percent-encoded. Its only options are timeout=SECONDS and, for https, ca_certs=FILE.",
+            "percent-encoded. Its only options are timeout=SECONDS, shards=NUMBER and, for https, "
+            "ca_certs=FILE.",
             reason="BAD_SEARCH_URL",
         ) from None
     credentials = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
-    return Address(
-        product, f"{scheme}://{host}:{port}{parts.path.rstrip('/')}", seconds, ca_certs, credentials
-    )
+    return Address(product, nodes, shards, seconds, ca_certs, credentials)
+
+
+def _host_and_port(node: SplitResult, scheme: str) -> str:
+    host = f"[{node.hostname}]" if ":" in (node.hostname or "") else node.hostname
+    return f"{host}:{node.port or (443 if scheme == 'https' else 9200)}"

@@ -1,12 +1,13 @@
 """Keeps each corpus's index in step with its sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition
-from snowsift.internal.v1.corpus_pb2 import Change, RebuildShardsRequest
+from snowsift.internal.v1.corpus_pb2 import Change, GetIndexKeyRequest, RebuildShardsRequest
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.operations import get_job
 from snowsift.runtime.jobs.orm import Job
@@ -14,6 +15,7 @@ from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import statuses
 from snowsift.runtime.storage.database import batched
 from snowsift.search.index import NOT_CURRENT, Index
+from snowsift.v1.corpus_pb2 import GetCorpusRequest
 
 REINDEX = "reindex"
 SENTENCES_AT_ONCE = 20_000
@@ -24,6 +26,22 @@ class Indexer:
 
     def __init__(self, runtime: Runtime, index: Index) -> None:
         self._runtime, self._index = runtime, index
+
+    def key(self, corpus: str) -> str:
+        return str(self._runtime.peers.store.GetIndexKey(GetIndexKeyRequest(name=corpus)).key)
+
+    @contextmanager
+    def searching(self, corpus: str) -> Iterator[None]:
+        """Starts a rebuild if the block finds no current index. An empty corpus only ends the block."""
+        try:
+            yield
+        except FailedPrecondition as error:
+            if error.reason != NOT_CURRENT:
+                raise
+            if self._runtime.peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).occurrence_count:
+                job = self.start_rebuild(corpus)
+                message = f"The search index is being rebuilt. Wait for {job.name}."
+                raise FailedPrecondition(message, reason="REBUILDING", operation=job.name) from None
 
     def follow(self, corpus: str, changes: Sequence[Change]) -> None:
         ids = corpus_client.changed_sentences(changes, *Change.Kind.values())
@@ -63,20 +81,17 @@ class Indexer:
     def purge(self, run: Run) -> None:
         """Removes the index of a deleted corpus."""
         with self._runtime.database.exclusive(f"index of {run.job.corpus}"):
-            self._index.drop(names.storage_key(run.job.corpus))
+            self._index.drop(self.key(run.job.corpus))
         with run.commit() as commit:
             commit.report()
 
     def _apply(self, corpus: str, ids: Sequence[str], deletes: bool) -> None:
-        key = names.storage_key(corpus)
+        key = self.key(corpus)
         for some in batched(ids, SENTENCES_AT_ONCE):
-            located = corpus_client.locate(self._runtime.peers, corpus, some)
-            held = {id_: sentence.text for id_, sentence in located.items() if sentence.in_use}
+            held = corpus_client.texts_in_use(self._runtime.peers, corpus, some)
             self._index.apply(key, held, [id_ for id_ in some if id_ not in held])
         if deletes:
             self._index.purge(key)
 
     def _rebuild(self, corpus: str) -> None:
-        self._index.rebuild(
-            names.storage_key(corpus), corpus_client.sentences_in_use(self._runtime.peers, corpus)
-        )
+        self._index.rebuild(self.key(corpus), corpus_client.sentences_in_use(self._runtime.peers, corpus))

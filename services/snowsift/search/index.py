@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 from snowsift.errors import FailedPrecondition, InvalidArgument
@@ -61,6 +62,9 @@ class Index(Protocol):
     def match(self, corpus: str, phrase: str, *, offset: int, limit: int) -> Matches:
         """Returns the sentences in which the phrase's words stand together, in any form."""
 
+    def heaviest(self, corpus: str, terms: Mapping[str, float], *, limit: int) -> list[str]:
+        """Returns the ids of the sentences whose words and pairs of words weigh most, the best first."""
+
     def containing(self, corpus: str, word: str, *, limit: int) -> list[str]:
         """Returns texts that hold the letters of a folded word, also inside a longer one.
 
@@ -92,15 +96,31 @@ def indexed_form(text: str) -> str:
 
     The details of TNM stages come last, so that they part no phrase.
     """
-    terms = phrases.terms(words.terms(text))
-    details = [detail for term in terms if term.prefix or term.subcategory for detail in term.details]
-    return " ".join([*(term.stem for term in terms), *([_DIVIDER, *details] if details else [])])
+    stems, details = zip(*map(_indexed_run, text.split() or [""]), strict=True)
+    return " ".join(filter(None, [*stems, _DIVIDER, *details] if any(details) else stems))
+
+
+@lru_cache(1 << 16)
+def _indexed_run(run: str) -> tuple[str, str]:
+    """Returns the stems and the details of what stands between two spaces."""
+    terms = phrases.terms(words.terms(run))
+    return " ".join(term.stem for term in terms), " ".join(
+        detail for term in terms for detail in term.details
+    )
 
 
 def required_runs(phrase: str) -> list[str]:
     """Returns the runs of terms that a text's indexed form must all have, if the text holds the phrase."""
     terms = phrases.terms(phrase_terms(phrase))
     return [" ".join(term.stem for term in terms), *(detail for term in terms for detail in term.details)]
+
+
+def weighted_runs(terms: Mapping[str, float]) -> list[tuple[str, float]]:
+    """Returns the terms as runs of an indexed form, the heaviest first. Two forms of a word count once."""
+    runs: dict[str, float] = {}
+    for term in sorted(terms, key=lambda term: (-terms[term], term)):
+        runs.setdefault(" ".join(each.stem for each in phrases.terms(words.terms(term))), terms[term])
+    return [(run, weight) for run, weight in runs.items() if run and weight > 0]
 
 
 def page_size(offset: int, limit: int) -> int:

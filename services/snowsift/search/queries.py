@@ -33,11 +33,11 @@ def building_alias(index: str) -> str:
     return f"{index}-building"
 
 
-def new_index(index: str) -> Json:
+def new_index(index: str, shards: int) -> Json:
     return {
         "aliases": {building_alias(index): {}},
         "settings": {
-            "number_of_shards": 1,
+            "number_of_shards": shards,
             "auto_expand_replicas": "0-1",
             "similarity": {"default": {"type": "BM25", "k1": 1.2, "b": 0.75}},
         },
@@ -75,6 +75,22 @@ def phrase(runs: Sequence[str], offset: int, size: int) -> Json:
         "track_total_hits": True,
         "track_scores": True,
         "_source": ["text"],
+    }
+
+
+def heaviest(runs: Sequence[tuple[str, float]], size: int) -> Json:
+    """Returns the request for the texts whose runs weigh most. The server skips hopeless ones."""
+    clauses = [
+        {"constant_score": {"filter": {"match_phrase": {"terms": run}}, "boost": weight}}
+        for run, weight in runs
+    ]
+    return {
+        "query": {"bool": {"should": clauses, "minimum_should_match": 1}} if runs else {"match_none": {}},
+        "size": size,
+        "track_total_hits": False,
+        # The stored fields are compressed, and reading thousands of them would take most of the time.
+        "stored_fields": "_none_",
+        "docvalue_fields": ["id"],
     }
 
 

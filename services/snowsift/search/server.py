@@ -8,7 +8,15 @@ from contextlib import suppress
 from snowsift.errors import FailedPrecondition, Internal, SnowsiftError, Unavailable
 from snowsift.search import queries
 from snowsift.search.clients import TOO_MANY_REQUESTS, Clients
-from snowsift.search.index import NOT_CURRENT, Match, Matches, not_current, page_size, required_runs
+from snowsift.search.index import (
+    NOT_CURRENT,
+    Match,
+    Matches,
+    not_current,
+    page_size,
+    required_runs,
+    weighted_runs,
+)
 from snowsift.search.queries import Change, Json
 
 # Seconds to wait before each further try, when the server says that it is too busy.
@@ -37,7 +45,11 @@ class ServerIndex:
                 self._retire(name)
         index = queries.prefix(corpus) + secrets.token_hex(8)
         alias = queries.building_alias(index)
-        self._call(self._writer.indices.create, index=index, body=queries.new_index(index))
+        self._call(
+            self._writer.indices.create,
+            index=index,
+            body=queries.new_index(index, self._clients.address.shards),
+        )
         try:
             for batch in batches:
                 self._write(alias, queries.bulks(batch))
@@ -81,6 +93,11 @@ class ServerIndex:
             hits["total"]["value"],
             [Match(hit["_id"], hit["_source"]["text"], hit["_score"]) for hit in hits["hits"]],
         )
+
+    def heaviest(self, corpus: str, terms: Mapping[str, float], *, limit: int) -> list[str]:
+        request = queries.heaviest(weighted_runs(terms), page_size(0, limit))
+        reply = self._call(self._reader.search, index=queries.live_alias(corpus), body=request)
+        return [hit["fields"]["id"][0] for hit in _whole(reply)["hits"]["hits"]]
 
     def containing(self, corpus: str, word: str, *, limit: int) -> list[str]:
         request = queries.containing(word, limit)

@@ -11,13 +11,14 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.corpus_pb2 import LocateSentencesRequest, Place
+from snowsift.internal.v1.search_pb2 import GetShortlistRequest, Shortlist
+from snowsift.internal.v1.search_pb2_grpc import ShortlistServiceServicer
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
 from snowsift.search import copy_hits, phrases
 from snowsift.search.follower import Indexer
-from snowsift.search.index import MAX_WINDOW, NOT_CURRENT, Index, phrase_terms
+from snowsift.search.index import MAX_WINDOW, Index, phrase_terms
 from snowsift.search.sections import SectionCounts
 from snowsift.text.outline import section_filter
 from snowsift.v1 import search_pb2 as pb
@@ -38,7 +39,7 @@ class SearchServicer(SearchServiceServicer):
             return copy_hits.page(self._runtime, corpus, request)
         terms = phrase_terms(request.phrase)
         offset, skip, is_before = requests.page_start(request.page_token, 0, 0, 0)
-        key, size = names.storage_key(corpus), requests.page_size(request.page_size)
+        key, size = self._indexer.key(corpus), requests.page_size(request.page_size)
         is_wanted = section_filter(request.sections)
         located: dict[str, dict[str, Place]] = defaultdict(dict)
 
@@ -56,20 +57,15 @@ class SearchServicer(SearchServiceServicer):
             "sections": sections,
             "limit": size,
         }
-        try:
+        results = None
+        with self._indexer.searching(corpus):
             if is_before:
                 offset, skip = phrases.start_before(*query, offset=offset, skip=skip, **options)
             results = phrases.find(*query, offset=offset, skip=skip, **options)
             is_little = request.with_longer_words and not (offset or skip) and results.total < _FEW_SENTENCES
             longer_words = phrases.longer_words(self._index, key, request.phrase) if is_little else []
-        except FailedPrecondition as error:
-            if error.reason != NOT_CURRENT:
-                raise
-            if not self._peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).occurrence_count:
-                return pb.SearchResponse()
-            job = self._indexer.start_rebuild(corpus)
-            message = f"The search index is being rebuilt. Wait for {job.name}."
-            raise FailedPrecondition(message, reason="REBUILDING", operation=job.name) from None
+        if results is None:
+            return pb.SearchResponse()
         places = corpus_client.occurrences_at(
             self._peers, corpus, [located[hit.sentence_id][hit.section] for hit in results.hits]
         )
@@ -106,3 +102,14 @@ class SearchServicer(SearchServiceServicer):
     def RebuildIndex(self, request: pb.RebuildIndexRequest, context: grpc.ServicerContext) -> Operation:
         corpus = self._peers.corpus.GetCorpus(GetCorpusRequest(name=request.parent)).name
         return operation(self._indexer.start_rebuild(corpus, request.request_id, with_shards=True))
+
+
+class ShortlistServicer(ShortlistServiceServicer):
+    def __init__(self, runtime: Runtime, index: Index, indexer: Indexer) -> None:
+        self._index, self._indexer = index, indexer
+
+    def GetShortlist(self, request: GetShortlistRequest, context: grpc.ServicerContext) -> Shortlist:
+        ids: list[str] = []
+        with self._indexer.searching(request.parent):
+            ids = self._index.heaviest(self._indexer.key(request.parent), request.terms, limit=request.size)
+        return Shortlist(sentence_ids=ids)

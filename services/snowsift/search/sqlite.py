@@ -1,11 +1,12 @@
 """This module keeps the embedded index: an SQLite file with an FTS5 table for each corpus."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
 from snowsift.errors import FailedPrecondition, Unavailable
@@ -19,12 +20,16 @@ from snowsift.search.index import (
     not_current,
     page_size,
     required_runs,
+    weighted_runs,
 )
 from snowsift.system import privacy
 from snowsift.text import words
 
 VERSION = f"2-{words.VERSION}"
 
+MOST_POSTINGS = 1_000_000
+"""A shortlist reads this many postings, from the heaviest terms on, and a tenth of them for one term."""
+_ROWS_A_STEP = 100
 _BUSY_SECONDS = 30
 # The statements here are fixed, so any other error comes from damage, which shows in many ways.
 _OUTAGES = (
@@ -43,6 +48,9 @@ _TABLES = {
     "postings": "VIRTUAL TABLE postings USING fts5(terms, content='', tokenize='ascii')",
     "version": "TABLE version (version TEXT NOT NULL)",
 }
+# Each gives one value, since the GIL is handed over for every row.
+_POSTINGS = "SELECT group_concat(rowid) FROM (SELECT rowid FROM postings(?) LIMIT ?)"
+_IDS = "SELECT json_group_object('' || row, sentences.id) FROM json_each(?) JOIN sentences ON row = value"
 # Texts are read only for the rows of the page. FTS5's rank is minus the score.
 _PAGE = """
     SELECT id, text, -page.rank FROM (
@@ -119,6 +127,25 @@ class SqliteIndex:
             rows = database.execute(_PAGE, (query, size, offset)).fetchall() if size else []
         return Matches(total, [Match(*row) for row in rows])
 
+    def heaviest(self, corpus: str, terms: Mapping[str, float], *, limit: int) -> list[str]:
+        """Adds up the terms' postings itself. FTS5 would rank every sentence that has any of the terms."""
+        postings, weights, left = [np.zeros(0, np.int64)], [0.0], MOST_POSTINGS
+        with self._current(corpus) as database:
+            (size,) = database.execute("SELECT coalesce(max(row), 0) FROM sentences").fetchone()
+            for run, weight in weighted_runs(terms):
+                if left > 0:
+                    (listed,) = database.execute(_POSTINGS, (f'"{run}"', MOST_POSTINGS // 10)).fetchone()
+                    postings.append(np.fromstring(listed or "", np.int64, sep=","))
+                    weights.append(weight)
+                    # For a pair, FTS5 must also step through the postings of its commoner word.
+                    left -= len(postings[-1]) + size * (" " in run) // _ROWS_A_STEP
+            rows, which = np.unique(np.concatenate(postings), return_inverse=True)
+            sums = np.bincount(which, np.repeat(weights, list(map(len, postings))), len(rows))
+            best = rows[np.argsort(-sums, kind="stable")[: page_size(0, limit)]].tolist()
+            (listed,) = database.execute(_IDS, (json.dumps(best),)).fetchone()
+        ids = json.loads(listed)
+        return [ids[str(row)] for row in best]
+
     def containing(self, corpus: str, word: str, *, limit: int) -> list[str]:
         # A word holds neither of LIKE's wildcards.
         query = "SELECT text FROM sentences WHERE text LIKE ? LIMIT ?"
@@ -190,10 +217,10 @@ def _add(database: sqlite3.Connection, texts: Mapping[str, str]) -> int:
 
 
 def _insert(database: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
-    """Inserts the rows by one statement. `executemany` would hand the GIL to another thread for each."""
     if rows:
-        values = ", ".join([f"({_marks(rows[0])})"] * len(rows))
-        database.execute(f"INSERT INTO {table} VALUES {values}", list(chain.from_iterable(rows)))
+        sqlite_files.insert_together(
+            database.cursor(), f"INSERT INTO {table} VALUES ({_marks(rows[0])})", rows
+        )
 
 
 def _marks(values: Sequence[object]) -> str:

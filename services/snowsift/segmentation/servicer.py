@@ -9,6 +9,8 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
 from snowsift.errors import InvalidArgument
+from snowsift.internal.v1.segmentation_pb2 import SegmentDocumentsRequest, SegmentDocumentsResponse
+from snowsift.internal.v1.segmentation_pb2_grpc import BatchSegmentationServiceServicer
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.segmentation.model import within_limits
 from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
@@ -83,6 +85,24 @@ class SegmentationServicer(segmentation_pb2_grpc.SegmentationServiceServicer):
     ) -> Empty:
         self._filters.delete(request.name)
         return Empty()
+
+
+class BatchSegmentationServicer(BatchSegmentationServiceServicer):
+    def __init__(self, blobs: Blobs) -> None:
+        self._filters = FilterStore(blobs)
+
+    def SegmentDocuments(
+        self, request: SegmentDocumentsRequest, context: grpc.ServicerContext
+    ) -> Iterator[SegmentDocumentsResponse]:
+        trained = self._filters.load(request.parent)
+        documents = (
+            SegmentedDocument(within_limits(each.pages), each.keep_all, trained) for each in request.documents
+        )
+        whole = (
+            SegmentResponse(text=each.text, sentences=each.sentences(), paragraphs=each.paragraphs())
+            for each in documents
+        )
+        yield from (SegmentDocumentsResponse(documents=some) for some in _batches(whole))
 
 
 def _responses(document: SegmentedDocument) -> Iterator[SegmentResponse]:

@@ -17,8 +17,8 @@ from snowsift import errors
 from snowsift.embedding.encoder import Encoder
 from snowsift.learning import metrics, recipes, training
 from snowsift.learning.arrays import Array
-from snowsift.learning.selection import review
-from snowsift.simulation import documents, reviewing
+from snowsift.learning.selection import review, shortlist
+from snowsift.simulation import documents, reviewing, shortlisting
 from snowsift.simulation.benchmark import Benchmark, Progress, load_benchmark, phrase_search, silent
 from snowsift.simulation.reviewing import Plan, Review
 
@@ -74,6 +74,10 @@ def simulate(
 def measure(benchmark: Benchmark, concepts: Sequence[str], plan: Plan) -> Iterator[dict[str, Any]]:
     recipe = recipes.get(plan.recipe)
     with ExitStack() as stack:
+        if plan.pool_sentences is not None and shortlist.is_large(
+            len(benchmark.pool.keys), int(benchmark.pool.lengths.sum()), plan.pool_sentences
+        ):
+            benchmark = replace(benchmark, source=stack.enter_context(shortlisting.source_of(benchmark)))
         ask = reviewing.review_sentences
         if recipe.questions == "terms":
             ask = partial(reviewing.review_terms, search=stack.enter_context(phrase_search(benchmark.texts)))

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.models.model import EncoderSpec, Model
 from snowsift.learning.models.scorers import texts_in
 from snowsift.learning.pool import Pick, Pool, PoolDocument
-from snowsift.learning.selection import review, vocabulary
+from snowsift.learning.review_state import ReviewState
+from snowsift.learning.selection import review, shortlist, vocabulary
 from snowsift.learning.selection.copies import CopyGroups
 from snowsift.search import phrases
 from snowsift.search.backends import open_index
@@ -52,6 +53,13 @@ class Benchmark:
     seeds: Mapping[str, Features]
     hits: Mapping[str, Sequence[Sequence[str]]]
     encoder: EncoderSpec
+    source: shortlist.Source | None = None
+    """With a source, reviews and trainings get a shortlist of the pool, as they do in a large corpus."""
+
+    def pool_for(self, concept: str, recipe: str, state: ReviewState, **options: Any) -> Pool:
+        if self.source is None:
+            return self.pool
+        return shortlist.pool_for(self.source, recipe, state, self.phrases[concept], **options)
 
     @cached_property
     def texts(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from snowsift.errors import FailedPrecondition
 from snowsift.learning import calibrating, recipes, training
@@ -31,6 +32,13 @@ class Plan:
     """A search may take this long."""
     random_seed: int = 0
     deep_encoder: str = ""
+    pool_sentences: int | None = None
+    """A larger pool is read through a shortlist. With None, no pool is."""
+
+    @property
+    def vectors(self) -> str:
+        """Returns which encoder a new corpus would use for the recipe."""
+        return "transformer" if recipes.get(self.recipe).needs_transformer else "default"
 
 
 @dataclass(frozen=True)
@@ -45,9 +53,10 @@ class Review:
 
 def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: Plan) -> Review:
     """Asks one batch of seed hits, and then full batches until the budget is spent."""
-    pool, state = benchmark.pool, _review_state(benchmark, concept, [], {}, plan)
+    state = _review_state(benchmark, concept, [], {}, plan)
     questions: list[Pick] = []
     if review.starts_with_seeds(plan.recipe):
+        pool = benchmark.pool_for(concept, plan.recipe, state, also=chain(*benchmark.hits[concept]))
         seeded = review.seed_batch(pool, state, benchmark.hits[concept])
         questions = benchmark.copies.distinct(seeded.picks)[: plan.budget]
     labels = {pick.sentence_id: answer(pick) for pick in questions}
@@ -56,6 +65,7 @@ def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: P
     while len(questions) < plan.budget and not stop:
         size = min(review.BATCH_SIZE, plan.budget - len(questions))
         state = _review_state(benchmark, concept, questions, labels, plan)
+        pool = benchmark.pool_for(concept, plan.recipe, state)
         batch = review.next_batch(plan.recipe, pool, state, size=size, last_batch=verdicts)
         picks = benchmark.copies.distinct(batch.picks)
         new = {pick.sentence_id: answer(pick) for pick in picks}
@@ -103,7 +113,7 @@ def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Mode
     except FailedPrecondition:
         return None
     state = _review_state(benchmark, concept, given.questions, given.labels, plan)
-    examples = training.training_set(recipe, benchmark.pool, state)
+    examples = training.training_set(recipe, benchmark.pool_for(concept, recipe, state), state)
     texts = {id_: benchmark.texts[id_] for id_ in recipes.get(recipe).learner.texts_needed(examples)}
     deadline = time.time() + (plan.seconds or math.inf)
     history: list[Trial] = []
@@ -115,7 +125,8 @@ def train(benchmark: Benchmark, concept: str, given: Review, plan: Plan) -> Mode
         kept = model.to_bytes() if training.best(history) == number else kept
         if time.time() > deadline:
             break
-    return calibrating.calibrated(Model.from_bytes(kept), benchmark.pool, state)
+    pool = benchmark.pool_for(concept, recipe, state, with_cases=True)
+    return calibrating.calibrated(Model.from_bytes(kept), pool, state)
 
 
 def yes_in(

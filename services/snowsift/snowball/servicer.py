@@ -8,9 +8,11 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client
+from snowsift.corpus_access import copies, corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.snowball_pb2 import (
+    FindCurrentLabelsRequest,
+    FindCurrentLabelsResponse,
     GetLabelsRequest,
     GetLabelsResponse,
     StartConceptRequest,
@@ -23,14 +25,14 @@ from snowsift.snowball import blinding, concepts, exclusions, lifecycle, suggest
 from snowsift.snowball.answer_log import AnswerLog
 from snowsift.snowball.answers import importing, listing, messages, recording, verdicts
 from snowsift.snowball.orm import Concept
-from snowsift.snowball.reach import Reach
+from snowsift.snowball.reach import Reach, excluded_keys
 from snowsift.snowball.review import batches, progress
 from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.corpus_pb2 import GetCorpusRequest
 from snowsift.v1.snowball_pb2_grpc import SnowballServiceServicer
 
 Context = grpc.ServicerContext
-CACHED_LABELS = 64
+CACHED_LABELS, CACHED_KEYS = 64, 1024
 
 
 class SnowballServicer(SnowballServiceServicer):
@@ -113,6 +115,7 @@ class SnowballServicer(SnowballServiceServicer):
 class LabelServicer(LabelServiceServicer):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._labels = runtime, lru_cache(CACHED_LABELS)(self._read_labels)
+        self._keys = lru_cache(CACHED_KEYS)(self._read_keys)
 
     def GetLabels(self, request: GetLabelsRequest, context: Context) -> GetLabelsResponse:
         concept = concepts.read(self._runtime, request.name)
@@ -123,6 +126,32 @@ class LabelServicer(LabelServiceServicer):
         labels = self._labels(concept.name, _version(concept), position)
         is_known = labels.version == request.known_version
         return GetLabelsResponse(version=labels.version) if is_known else labels
+
+    def FindCurrentLabels(
+        self, request: FindCurrentLabelsRequest, context: Context
+    ) -> FindCurrentLabelsResponse:
+        columns = sa.select(Concept.name, Concept.create_time, Concept.version).filter_by(
+            corpus=request.parent
+        )
+        with self._runtime.database.read() as session:
+            versions = {row.name: _version(row) for row in session.execute(columns)}
+        same = [
+            name
+            for name, known in request.known_versions.items()
+            if known.startswith(f"{versions.get(name)}/")
+        ]
+        keys = copies.find(self._runtime, request.parent, request.sentence_ids if same else ()).keys()
+        return FindCurrentLabelsResponse(
+            concepts=[name for name in same if self._keys(name, versions[name]).isdisjoint(keys)]
+        )
+
+    def _read_keys(self, name: str, _known: str) -> frozenset[int]:
+        """Returns the keys of the near-copies that a concept's answers and exclusions can reach."""
+        with self._runtime.database.read() as session:
+            concept = concepts.get(session, name)
+            log = AnswerLog.read(session, concept)
+        answered = copies.find(self._runtime, concept.corpus, log.general_labels.keys())
+        return frozenset([*answered, *excluded_keys(self._runtime, concept.corpus)])
 
     def StartConcept(self, request: StartConceptRequest, context: Context) -> StartConceptResponse:
         weak_examples.start_concept(self._runtime, request)
@@ -141,5 +170,5 @@ class LabelServicer(LabelServiceServicer):
         return labels
 
 
-def _version(concept: Concept) -> str:
+def _version(concept: Concept | sa.Row[str, float, int]) -> str:
     return f"{concept.create_time}/{concept.version}"

@@ -1,14 +1,13 @@
 """Counts the hits of seed phrases, and offers others from the corpus: before a review, and during it."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
-
-import numpy as np
+from itertools import chain, islice
 
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
+from snowsift.learning.arrays import unit_rows
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
@@ -52,8 +51,8 @@ def suggest(runtime: Runtime, request: pb.SuggestSeedsRequest) -> pb.SuggestSeed
 def suggest_wordings(runtime: Runtime, request: pb.SuggestWordingsRequest) -> pb.SuggestWordingsResponse:
     most, concept = _most(request.max_suggestions), concepts.read(runtime, request.name)
     corpus, log = concept.corpus, BlindView(Assignments(runtime, concept)).review_log
-    snapshot, reach = runtime.pools.snapshot(corpus), Reach(runtime, corpus, log, (), whole=True)
-    seeds = runtime.embedder.seed_features(concept.seeds, snapshot.encoder)
+    stored, reach = runtime.pools.state(corpus), Reach(runtime, corpus, log, (), whole=True)
+    seeds = runtime.embedder.seed_features(concept.seeds, stored.encoder)
     passed = log.sentences.union(reach.labels)
     weak = weak_examples.of(runtime, concept)
     state = ReviewState(verdicts.training_labels(log, reach), passed, seeds, concept.prior, weak=weak)
@@ -61,16 +60,24 @@ def suggest_wordings(runtime: Runtime, request: pb.SuggestWordingsRequest) -> pb
 
     def hits(phrase: str) -> list[str]:
         asked = SearchRequest(parent=corpus, phrase=phrase, affirmed_only=True, page_size=review.SEED_HITS)
-        searches[phrase] = runtime.peers.search.Search(asked)
+        if phrase not in searches:
+            searches[phrase] = runtime.peers.search.Search(asked)
         return [hit.occurrence.sentence_id for hit in searches[phrase].hits]
 
     sources = wordings.Sources(
         lambda ids: {id_: at.text for id_, at in corpus_client.locate(runtime.peers, corpus, ids).items()},
         hits,
-        lambda phrases: directions(runtime.embedder.featurize(phrases, snapshot.encoder).codes),
+        lambda phrases: directions(runtime.embedder.featurize(phrases, stored.encoder).codes),
     )
     response, known = pb.SuggestWordingsResponse(), [*concept.seeds, *having(log.term_labels, YES)]
-    for phrase, id_ in islice(wordings.suggest(snapshot.pool, state, known, sources), most):
+    pool = runtime.pools.snapshot(stored, state, concept.seeds).pool
+    if stored.is_large:
+        # A first round shows which phrases are searched for, so that the pool can have their hits.
+        next(wordings.suggest(pool, state, known, sources), None)
+        pool = runtime.pools.snapshot(
+            stored, state, concept.seeds, also=chain(*map(hits, list(searches)))
+        ).pool
+    for phrase, id_ in islice(wordings.suggest(pool, state, known, sources), most):
         example = next(hit.occurrence for hit in searches[phrase].hits if hit.occurrence.sentence_id == id_)
         response.wordings.add(phrase=phrase, hit_count=searches[phrase].total_size, example=example)
     return response
@@ -83,17 +90,19 @@ def _most(asked: int) -> int:
 
 
 def _phrases(runtime: Runtime, corpus: str, leads: Sequence[str], seeds: Sequence[str]) -> Iterator[str]:
-    snapshot = runtime.pools.snapshot(corpus)
-    pool = snapshot.pool
-    if not leads or not len(pool):
+    if not leads:
         return
-    aim = directions(runtime.embedder.featurize(leads, snapshot.encoder).codes).mean(axis=0)
-    aim /= np.linalg.norm(aim)
+    stored = runtime.pools.state(corpus)
+    features = runtime.embedder.featurize(leads, stored.encoder)
+    pool = runtime.pools.snapshot(stored, ReviewState({}, set(), features, None), leads).pool
+    if not len(pool):
+        return
+    aim = unit_rows(directions(features.codes).mean(axis=0)[None])[0]
     picks = pool.picks(pool.nearest(aim[None], seeding.NEAR_SENTENCES)[0])
     near = corpus_client.locate(runtime.peers, corpus, [pick.sentence_id for pick in picks])
     candidates = seeding.candidates([near[p.sentence_id].text for p in picks if p.sentence_id in near], seeds)
     if candidates:
         codes = runtime.embedder.featurize(
-            [candidate.phrase for candidate in candidates], snapshot.encoder
+            [candidate.phrase for candidate in candidates], stored.encoder
         ).codes
         yield from seeding.ranked(candidates, (directions(codes) @ aim).tolist())

@@ -1,17 +1,26 @@
 """Scores a model's own corpus, for audits, evaluations and reports. Answers play no part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from snowsift.corpus_access import corpus_client, embedder
+import numpy as np
+
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1.corpus_pb2 import StoredDocument
-from snowsift.learning.arrays import Floats
+from snowsift.learning.arrays import Array, Floats
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models import model as model_file
 from snowsift.learning.models.scorers import Texts, texts_in
+from snowsift.runtime.jobs.running import Run
+from snowsift.runtime.storage.database import batched_by_size
 from snowsift.text.identity import normalize
 from snowsift.training import versions
 from snowsift.training.versions import ConceptVersions
+from snowsift.v1.corpus_pb2 import GetCorpusRequest
+from snowsift.v1.embedding_pb2 import Encoder
+
+_SENTENCES_AT_ONCE = 4096
 
 
 class CorpusScorer:
@@ -20,15 +29,35 @@ class CorpusScorer:
         with runtime.database.read() as session:
             self.version = versions.get(session, name)
             self.learned = versions.learned_positives(session, self.version)
-        needed = self.version.encoder
-        self._encoder = embedder.same_encoder(
-            runtime.embedder.encoder(), needed["model"], needed["fingerprint"]
-        )
+        self._encoder = Encoder(**self.version.encoder)
         self.model = model_file.Model.from_bytes(
             ConceptVersions(runtime).read(self.version.name, self.version.file)
         )
-        listed = corpus_client.stored_documents(runtime.peers, self.version.corpus)
-        self.documents = {stored.document.document_id: stored for stored in listed}
+
+    @cached_property
+    def documents(self) -> dict[str, StoredDocument]:
+        listed = corpus_client.stored_documents(self._runtime.peers, self.version.corpus)
+        return {stored.document.document_id: stored for stored in listed}
+
+    def in_runs(self, run: Run, held_out_only: bool) -> Iterator[tuple[list[StoredDocument], Array, Floats]]:
+        """Yields the documents that have sentences, a few at a time, with their sentences' ids and scores."""
+        peers, corpus, done = self._runtime.peers, self.version.corpus, 0
+        total = peers.corpus.GetCorpus(GetCorpusRequest(name=corpus)).document_count
+        listed = corpus_client.stored_documents(peers, corpus, brief=True)
+        for some in batched_by_size(
+            listed, lambda stored: stored.document.occurrence_count, _SENTENCES_AT_ONCE
+        ):
+            run.show(done, total, "documents")
+            done += len(some)
+            if own := [
+                s for s in some if s.document.occurrence_count and (s.document.held_out or not held_out_only)
+            ]:
+                revisions = [(stored.document.document_id, stored.revision_key) for stored in own]
+                shards = list(self._runtime.shards.load(corpus, revisions, self._encoder))
+                scores = self.model.score_each(
+                    shards, [corpus_client.texts_of(peers, corpus, key) for _, key in revisions]
+                )
+                yield own, np.concatenate([shard.ids for shard in shards]), np.concatenate(scores)
 
     def stored(self, document: StoredDocument, texts: Texts | None = None) -> tuple[Features, Floats]:
         corpus = self.version.corpus

@@ -9,7 +9,7 @@ from typing import Any
 from snowsift import names
 from snowsift.corpus_access import corpus_client, embedder
 from snowsift.corpus_access.context import Runtime
-from snowsift.corpus_access.pool_cache import Snapshot
+from snowsift.corpus_access.pool_cache import CorpusState
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning import calibrating, recipes, training
 from snowsift.learning.learners.base import TrainingSet, Trial, TrialInputs
@@ -23,6 +23,7 @@ from snowsift.runtime.storage.database import insert_missing
 from snowsift.training import trials, versions
 from snowsift.training.orm import Example, ModelVersion
 from snowsift.training.versions import ConceptVersions
+from snowsift.v1.embedding_pb2 import Encoder
 from snowsift.v1.training_pb2 import TrainModelRequest
 
 
@@ -46,9 +47,9 @@ class Trainer:
 
     def prepare(self, run: Run) -> None:
         given = self._runtime.labels(run.job.target)
-        concept, corpus = given.concept, self._runtime.pools.snapshot(run.job.corpus)
-        recipe = run.arguments["recipe"]
-        chosen = training.training_set(recipe, corpus.pool, self._review(given, corpus))
+        concept, recipe, pools = given.concept, run.arguments["recipe"], self._runtime.pools
+        review = self._review(given, corpus := pools.state(run.job.corpus, recipe))
+        chosen = training.training_set(recipe, pools.snapshot(corpus, review, concept.seeds).pool, review)
         examples = self._keep(run, training.pack_examples(recipe, chosen))
         encoder = asdict(embedder.encoder_spec(corpus.encoder))
         with run.commit() as commit:
@@ -114,7 +115,7 @@ class Trainer:
                 versions.message(commit.session, versions.get(commit.session, name)) if name else None
             )
 
-    def _review(self, given: GetLabelsResponse, corpus: Snapshot) -> ReviewState:
+    def _review(self, given: GetLabelsResponse, corpus: CorpusState) -> ReviewState:
         concept, everywhere = given.concept, set(given.positives)
         yes_in = defaultdict(set)
         for place in given.places:
@@ -131,11 +132,16 @@ class Trainer:
         )
 
     def _calibrated(self, run: Run, file: bytes) -> bytes:
-        model, corpus = model_file.Model.from_bytes(file), self._runtime.pools.snapshot(run.job.corpus)
-        if corpus.encoder.fingerprint != model.encoder.fingerprint:
-            return file
-        review = self._review(self._runtime.labels(run.job.target), corpus)
-        return calibrating.calibrated(model, corpus.pool, review).to_bytes()
+        model, pools, given = (
+            model_file.Model.from_bytes(file),
+            self._runtime.pools,
+            self._runtime.labels(run.job.target),
+        )
+        # The corpus may have been moved to another encoder since the training began.
+        corpus = pools.state(run.job.corpus, model.recipe)._replace(encoder=Encoder(**asdict(model.encoder)))
+        review = self._review(given, corpus)
+        pool = pools.snapshot(corpus, review, given.concept.seeds, with_cases=True).pool
+        return calibrating.calibrated(model, pool, review).to_bytes()
 
     def _trial_inputs(self, run: Run, examples: TrainingSet) -> TrialInputs:
         state = run.arguments

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client, embedder
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.rpc import uploading
@@ -16,6 +16,7 @@ from snowsift.training.orm import ModelVersion
 from snowsift.training.tables import catalog, table_file
 from snowsift.training.versions import ConceptVersions
 from snowsift.v1 import training_pb2 as pb
+from snowsift.v1.embedding_pb2 import Encoder
 
 
 def export_file(runtime: Runtime, name: str) -> bytes:
@@ -38,7 +39,7 @@ def import_file(runtime: Runtime, concept: str, chunks: Iterable[bytes]) -> pb.M
     else:
         runtime.labels(names.concept(concept, "parent"))
         loaded = model_file.Model.from_bytes(data := uploading.model_file(chunks))
-        embedder.same_encoder(runtime.embedder.encoder(), loaded.encoder.model, loaded.encoder.fingerprint)
+        runtime.embedder.require(Encoder(**asdict(loaded.encoder)))
         data = _as_stored(runtime, concept, data, loaded.threshold)
         model.recipe, model.threshold, model.encoder = loaded.recipe, loaded.threshold, asdict(loaded.encoder)
     model.file = ConceptVersions.key(corpus, data)

@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
-from snowsift import names
 from snowsift.app import Dependencies
+from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, Document
 from snowsift.corpus_access import shards
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, os_errors_as
@@ -135,14 +135,16 @@ def restore(
             _check_empty(session.connection())
         source, blobs = _blobs_of(folder), stores.blobs
         _in_parallel(lambda key: source.copy_to(blobs, key), keys, "Copying files", progress)
-        corpora = records.scalars(sa.select(Corpus.name)).all()
+        corpora = dict(records.execute(sa.select(Corpus.name, Corpus.index_salt)).all())
         # A search server may still hold the index of an earlier store.
-        for corpus in corpora:
-            stores.index.drop(names.storage_key(corpus))
+        for corpus, salt in corpora.items():
+            stores.index.drop(catalog.index_key(corpus, salt))
         with stores.database.exclusive("restore"), stores.database.write() as session:
             target = session.connection()
             _check_empty(target)
             _copy_rows(records, session, progress)
+            # The store that was backed up may go on, beside this one and on the same search server.
+            target.execute(sa.update(Corpus).values(index_salt=catalog.new_salt()))
             _keep_revoked(records, target)
             _advance_counters(target)
             cursors.skip_used(target)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from snowsift import names
 from snowsift.app import Dependencies
+from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
 from snowsift.corpus_access import shards
 from snowsift.inventory import files, orphans
@@ -84,12 +84,17 @@ def check_indexes(stores: Dependencies) -> Report:
     )
     with stores.unmigrated.snapshot() as connection:
         name = files.namer(connection)
+        # `doctor` can come before the upgrade that makes this column.
+        has_salt = any(
+            column["name"] == "index_salt" for column in sa.inspect(connection).get_columns("corpora")
+        )
+        salts = dict(connection.execute(sa.select(Corpus.name, Corpus.index_salt)).all()) if has_salt else {}
         rows = connection.execute(sa.select(Corpus.name, rebuilding, behind).where(has_sentences)).all()
         corpora = [(key, name(key), is_behind) for key, is_rebuilding, is_behind in rows if not is_rebuilding]
 
     def faults() -> Iterator[StoreFault]:
         for key, corpus, is_behind in corpora:
-            index = names.storage_key(key)
+            index = catalog.index_key(key, salts.get(key, ""))
             if stores.index.is_current(index):
                 if not stores.index.is_sound(index):
                     yield StoreFault(f"The search index of {corpus} is damaged.", _reindex(corpus))

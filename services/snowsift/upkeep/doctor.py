@@ -244,7 +244,9 @@ def _encoder(settings: Settings) -> str:
     texts = ["No fracture."]
     if "embedding" in settings.addresses:
         with closing(app.Dependencies.for_maintenance(settings).peers) as peers:
-            return f"{peers.embedding.Embed(EmbedRequest(texts=texts), timeout=120).encoder.model} encodes."
-    encoder = app.encoder(settings)
-    encoder.encode(texts)
+            for kind in ("default", "transformer"):
+                reply = peers.embedding.Embed(EmbedRequest(texts=texts, encoder=kind), timeout=120)
+            return f"{reply.encoder.model} encodes."
+    for encoder in map(app.encoders(settings).get, ("default", "transformer")):
+        encoder.encode(texts)
     return f"{encoder.info.model} encodes on {encoder.backend}."

@@ -4,12 +4,16 @@ isort:skip_file
 """
 
 from collections import abc as _abc
+from google.longrunning import operations_pb2 as _operations_pb2
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.rpc import status_pb2 as _status_pb2
 from snowsift.v1 import common_pb2 as _common_pb2
+from snowsift.v1 import embedding_pb2 as _embedding_pb2
 from snowsift.v1 import segmentation_pb2 as _segmentation_pb2
 import builtins as _builtins
 import sys
@@ -35,6 +39,7 @@ class Corpus(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UID_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}`."""
     document_count: _builtins.int
@@ -51,6 +56,12 @@ class Corpus(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
 
+    @_builtins.property
+    def encoders(self) -> _containers.RepeatedCompositeFieldContainer[_embedding_pb2.Encoder]:
+        """The encoder that reviews and training use, and then any others for which some model or recipe has needed the
+        corpus's vectors. Empty until the corpus first needs one.
+        """
+
     def __init__(
         self,
         *,
@@ -61,14 +72,139 @@ class Corpus(_message.Message):
         create_time: _timestamp_pb2.Timestamp | None = ...,
         uid: _builtins.str = ...,
         etag: _builtins.str = ...,
+        encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "etag", b"etag", "name", b"name", "occurrence_count", b"occurrence_count", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "encoders", b"encoders", "etag", b"etag", "name", b"name", "occurrence_count", b"occurrence_count", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Corpus: _TypeAlias = Corpus  # noqa: Y015
+
+@_typing.final
+class EncodeCorpusRequest(_message.Message):
+    """The request for EncodeCorpus."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ENCODER_FIELD_NUMBER: _builtins.int
+    DROP_OTHERS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}`."""
+    encoder: _builtins.str
+    """`static` or `transformer`, of the model that the embedding service is set to, or an encoder's fingerprint."""
+    drop_others: _builtins.bool
+    """Delete the vectors of the corpus's other encoders, and make no more. A model that still needs one has the
+    whole corpus encoded with it again.
+    """
+    request_id: _builtins.str
+    """Makes a repeat harmless."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        encoder: _builtins.str = ...,
+        drop_others: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["drop_others", b"drop_others", "encoder", b"encoder", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodeCorpusRequest: _TypeAlias = EncodeCorpusRequest  # noqa: Y015
+
+@_typing.final
+class BatchImportDocumentsRequest(_message.Message):
+    """The request for BatchImportDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    REQUESTS_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    @_builtins.property
+    def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportDocumentRequest]:
+        """Up to 500 files, each whole in its `chunk`. Their `parent` is empty or the same as this one."""
+
+    @_builtins.property
+    def wait(self) -> _duration_pb2.Duration:
+        """Wait this long, up to 30 seconds, for the small texts to be searchable and scored. Their operations are then
+        done when the call returns.
+        """
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        requests: _abc.Iterable[Global___ImportDocumentRequest] | None = ...,
+        wait: _duration_pb2.Duration | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent", "requests", b"requests", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchImportDocumentsRequest: _TypeAlias = BatchImportDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class BatchImportDocumentsResponse(_message.Message):
+    """The response of BatchImportDocuments."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Result(_message.Message):
+        """What became of one file."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        OPERATION_FIELD_NUMBER: _builtins.int
+        REFUSAL_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def operation(self) -> _operations_pb2.Operation:
+            """The import, unless the file was refused."""
+
+        @_builtins.property
+        def refusal(self) -> _status_pb2.Status:
+            """Why it was refused."""
+
+        def __init__(
+            self,
+            *,
+            operation: _operations_pb2.Operation | None = ...,
+            refusal: _status_pb2.Status | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation", "refusal", b"refusal"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["operation", b"operation", "refusal", b"refusal"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___BatchImportDocumentsResponse.Result]:
+        """One for each request, in order."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___BatchImportDocumentsResponse.Result] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchImportDocumentsResponse: _TypeAlias = BatchImportDocumentsResponse  # noqa: Y015
 
 @_typing.final
 class DocumentDetails(_message.Message):

@@ -63,10 +63,20 @@ class CorpusServiceStub:
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.DeleteCorpusRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.EncodeCorpus = channel.unary_unary(
+                '/snowsift.v1.CorpusService/EncodeCorpus',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.EncodeCorpusRequest.SerializeToString,
+                response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
         self.ImportDocument = channel.stream_unary(
                 '/snowsift.v1.CorpusService/ImportDocument',
                 request_serializer=snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.SerializeToString,
                 response_deserializer=google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+                _registered_method=True)
+        self.BatchImportDocuments = channel.unary_unary(
+                '/snowsift.v1.CorpusService/BatchImportDocuments',
+                request_serializer=snowsift_dot_v1_dot_corpus__pb2.BatchImportDocumentsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_v1_dot_corpus__pb2.BatchImportDocumentsResponse.FromString,
                 _registered_method=True)
         self.RetryDocument = channel.unary_unary(
                 '/snowsift.v1.CorpusService/RetryDocument',
@@ -205,6 +215,13 @@ class CorpusServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EncodeCorpus(self, request, context):
+        """Moves a corpus to another encoder. It stays in use meanwhile, and its models go on scoring as before.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ImportDocument(self, request_iterator, context):
         """Uploads a file as a document. The file is stored when the call returns, and can be searched, reviewed
         and scored when the operation is done. The same content under the same id changes nothing, but restores a
@@ -216,6 +233,14 @@ class CorpusServiceServicer:
         HL7 v2, FHIR and C-CDA name their own documents. Each is stored under its sender's id, and its sender's status
         decides whether it replaces or withdraws one. A file of several is imported as with `unpack`. A message about
         another patient's or sender's document fails with the reason DOCUMENT_EXISTS, even with `replace`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BatchImportDocuments(self, request, context):
+        """Imports many small files, which is several times quicker than a call for each. Each has the result that
+        ImportDocument would give it, and one that is refused does not stop the others.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -392,10 +417,20 @@ def add_CorpusServiceServicer_to_server(servicer, server):
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.DeleteCorpusRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
             ),
+            'EncodeCorpus': grpc.unary_unary_rpc_method_handler(
+                    servicer.EncodeCorpus,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.EncodeCorpusRequest.FromString,
+                    response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
             'ImportDocument': grpc.stream_unary_rpc_method_handler(
                     servicer.ImportDocument,
                     request_deserializer=snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.FromString,
                     response_serializer=google_dot_longrunning_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'BatchImportDocuments': grpc.unary_unary_rpc_method_handler(
+                    servicer.BatchImportDocuments,
+                    request_deserializer=snowsift_dot_v1_dot_corpus__pb2.BatchImportDocumentsRequest.FromString,
+                    response_serializer=snowsift_dot_v1_dot_corpus__pb2.BatchImportDocumentsResponse.SerializeToString,
             ),
             'RetryDocument': grpc.unary_unary_rpc_method_handler(
                     servicer.RetryDocument,
@@ -640,6 +675,33 @@ class CorpusService:
             _registered_method=True)
 
     @staticmethod
+    def EncodeCorpus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/EncodeCorpus',
+            snowsift_dot_v1_dot_corpus__pb2.EncodeCorpusRequest.SerializeToString,
+            google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ImportDocument(request_iterator,
             target,
             options=(),
@@ -656,6 +718,33 @@ class CorpusService:
             '/snowsift.v1.CorpusService/ImportDocument',
             snowsift_dot_v1_dot_corpus__pb2.ImportDocumentRequest.SerializeToString,
             google_dot_longrunning_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BatchImportDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.v1.CorpusService/BatchImportDocuments',
+            snowsift_dot_v1_dot_corpus__pb2.BatchImportDocumentsRequest.SerializeToString,
+            snowsift_dot_v1_dot_corpus__pb2.BatchImportDocumentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -31,6 +31,8 @@ class CorpusServiceStub:
     """
     DeleteCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.DeleteCorpusRequest, _operations_pb2.Operation]
     """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return."""
+    EncodeCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.EncodeCorpusRequest, _operations_pb2.Operation]
+    """Moves a corpus to another encoder. It stays in use meanwhile, and its models go on scoring as before."""
     ImportDocument: _grpc.StreamUnaryMultiCallable[_corpus_pb2.ImportDocumentRequest, _operations_pb2.Operation]
     """Uploads a file as a document. The file is stored when the call returns, and can be searched, reviewed
     and scored when the operation is done. The same content under the same id changes nothing, but restores a
@@ -42,6 +44,10 @@ class CorpusServiceStub:
     HL7 v2, FHIR and C-CDA name their own documents. Each is stored under its sender's id, and its sender's status
     decides whether it replaces or withdraws one. A file of several is imported as with `unpack`. A message about
     another patient's or sender's document fails with the reason DOCUMENT_EXISTS, even with `replace`.
+    """
+    BatchImportDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.BatchImportDocumentsRequest, _corpus_pb2.BatchImportDocumentsResponse]
+    """Imports many small files, which is several times quicker than a call for each. Each has the result that
+    ImportDocument would give it, and one that is refused does not stop the others.
     """
     RetryDocument: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RetryDocumentRequest, _operations_pb2.Operation]
     """Reads a document's newest file again, as after a failure or an upgrade. It becomes a new revision only if it
@@ -147,6 +153,14 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         """Deletes a corpus with its documents, concepts, models and feed. The name is free again on return."""
 
     @_abc_1.abstractmethod
+    def EncodeCorpus(
+        self,
+        request: _corpus_pb2.EncodeCorpusRequest,
+        context: _grpc.ServicerContext,
+    ) -> _operations_pb2.Operation:
+        """Moves a corpus to another encoder. It stays in use meanwhile, and its models go on scoring as before."""
+
+    @_abc_1.abstractmethod
     def ImportDocument(
         self,
         request_iterator: _abc.Iterator[_corpus_pb2.ImportDocumentRequest],
@@ -162,6 +176,16 @@ class CorpusServiceServicer(metaclass=_abc_1.ABCMeta):
         HL7 v2, FHIR and C-CDA name their own documents. Each is stored under its sender's id, and its sender's status
         decides whether it replaces or withdraws one. A file of several is imported as with `unpack`. A message about
         another patient's or sender's document fails with the reason DOCUMENT_EXISTS, even with `replace`.
+        """
+
+    @_abc_1.abstractmethod
+    def BatchImportDocuments(
+        self,
+        request: _corpus_pb2.BatchImportDocumentsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.BatchImportDocumentsResponse:
+        """Imports many small files, which is several times quicker than a call for each. Each has the result that
+        ImportDocument would give it, and one that is refused does not stop the others.
         """
 
     @_abc_1.abstractmethod

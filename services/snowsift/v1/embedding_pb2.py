@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsnowsift/v1/embedding.proto\x12\x0bsnowsift.v1\"e\n\x07\x45ncoder\x12\r\n\x05model\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x12\n\nmax_tokens\x18\x04 \x01(\x05\x12\x0f\n\x07pooling\x18\x05 \x01(\t\"\x19\n\x17GetEmbeddingInfoRequest\"Z\n\rEmbeddingInfo\x12%\n\x07\x65ncoder\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Encoder\x12\x11\n\tmax_texts\x18\x02 \x01(\x05\x12\x0f\n\x07\x62\x61\x63kend\x18\x03 \x01(\t\"\x1d\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"Z\n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x01(\x0c\x12%\n\x07\x65ncoder\x18\x02 \x01(\x0b\x32\x14.snowsift.v1.Encoder\x12\x11\n\ttruncated\x18\x03 \x03(\x05\x32\xa8\x01\n\x10\x45mbeddingService\x12T\n\x10GetEmbeddingInfo\x12$.snowsift.v1.GetEmbeddingInfoRequest\x1a\x1a.snowsift.v1.EmbeddingInfo\x12>\n\x05\x45mbed\x12\x19.snowsift.v1.EmbedRequest\x1a\x1a.snowsift.v1.EmbedResponseBI\n\x0f\x63om.snowsift.v1B\x0e\x45mbeddingProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsnowsift/v1/embedding.proto\x12\x0bsnowsift.v1\"e\n\x07\x45ncoder\x12\r\n\x05model\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x11\n\tdimension\x18\x03 \x01(\x05\x12\x12\n\nmax_tokens\x18\x04 \x01(\x05\x12\x0f\n\x07pooling\x18\x05 \x01(\t\"*\n\x17GetEmbeddingInfoRequest\x12\x0f\n\x07\x65ncoder\x18\x01 \x01(\t\"Z\n\rEmbeddingInfo\x12%\n\x07\x65ncoder\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Encoder\x12\x11\n\tmax_texts\x18\x02 \x01(\x05\x12\x0f\n\x07\x62\x61\x63kend\x18\x03 \x01(\t\".\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x0f\n\x07\x65ncoder\x18\x02 \x01(\t\"Z\n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x01(\x0c\x12%\n\x07\x65ncoder\x18\x02 \x01(\x0b\x32\x14.snowsift.v1.Encoder\x12\x11\n\ttruncated\x18\x03 \x03(\x05\x32\xa8\x01\n\x10\x45mbeddingService\x12T\n\x10GetEmbeddingInfo\x12$.snowsift.v1.GetEmbeddingInfoRequest\x1a\x1a.snowsift.v1.EmbeddingInfo\x12>\n\x05\x45mbed\x12\x19.snowsift.v1.EmbedRequest\x1a\x1a.snowsift.v1.EmbedResponseBI\n\x0f\x63om.snowsift.v1B\x0e\x45mbeddingProtoP\x01Z\x16snowsift/v1;snowsiftv1\xaa\x02\x0bSnowsift.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,13 +35,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ENCODER']._serialized_start=44
   _globals['_ENCODER']._serialized_end=145
   _globals['_GETEMBEDDINGINFOREQUEST']._serialized_start=147
-  _globals['_GETEMBEDDINGINFOREQUEST']._serialized_end=172
-  _globals['_EMBEDDINGINFO']._serialized_start=174
-  _globals['_EMBEDDINGINFO']._serialized_end=264
-  _globals['_EMBEDREQUEST']._serialized_start=266
-  _globals['_EMBEDREQUEST']._serialized_end=295
-  _globals['_EMBEDRESPONSE']._serialized_start=297
-  _globals['_EMBEDRESPONSE']._serialized_end=387
-  _globals['_EMBEDDINGSERVICE']._serialized_start=390
-  _globals['_EMBEDDINGSERVICE']._serialized_end=558
+  _globals['_GETEMBEDDINGINFOREQUEST']._serialized_end=189
+  _globals['_EMBEDDINGINFO']._serialized_start=191
+  _globals['_EMBEDDINGINFO']._serialized_end=281
+  _globals['_EMBEDREQUEST']._serialized_start=283
+  _globals['_EMBEDREQUEST']._serialized_end=329
+  _globals['_EMBEDRESPONSE']._serialized_start=331
+  _globals['_EMBEDRESPONSE']._serialized_end=421
+  _globals['_EMBEDDINGSERVICE']._serialized_start=424
+  _globals['_EMBEDDINGSERVICE']._serialized_end=592
 # @@protoc_insertion_point(module_scope)

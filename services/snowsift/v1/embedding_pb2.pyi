@@ -30,7 +30,7 @@ class Encoder(_message.Message):
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     POOLING_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The model's name on the hub, or its folder's name."""
+    """The model's name on the hub, or its folder's name. That of its static vectors ends in `:static`."""
     fingerprint: _builtins.str
     """A hash of the weights, the pooling and the length limit. Vectors can be compared when this is equal,
     whatever the name, the precision or the back end.
@@ -38,7 +38,9 @@ class Encoder(_message.Message):
     dimension: _builtins.int
     """The length of a vector."""
     max_tokens: _builtins.int
-    """The most tokens that are read at once. A longer text is read in pieces, whose vectors are averaged."""
+    """The most tokens that are read at once. A longer text is read in pieces, whose vectors are averaged.
+    Zero for static vectors, which have no limit.
+    """
     pooling: _builtins.str
     """How token vectors become one, such as `mean`."""
     def __init__(
@@ -64,12 +66,19 @@ class GetEmbeddingInfoRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    ENCODER_FIELD_NUMBER: _builtins.int
+    encoder: _builtins.str
+    """Which encoder: `transformer`, `static`, `default` for the one that new corpora get, or a fingerprint. Empty
+    means `transformer`. One that the service lacks fails with the reason ENCODER_MISMATCH.
+    """
     def __init__(
         self,
+        *,
+        encoder: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -87,7 +96,7 @@ class EmbeddingInfo(_message.Message):
     max_texts: _builtins.int
     """The most texts in one Embed call."""
     backend: _builtins.str
-    """What runs the encoder: `onnxruntime` or `triton`."""
+    """What runs the encoder: `onnxruntime`, `triton` or `model2vec`."""
     @_builtins.property
     def encoder(self) -> Global___Encoder:
         """The encoder."""
@@ -114,6 +123,9 @@ class EmbedRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TEXTS_FIELD_NUMBER: _builtins.int
+    ENCODER_FIELD_NUMBER: _builtins.int
+    encoder: _builtins.str
+    """Which encoder, as in GetEmbeddingInfoRequest."""
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sentences."""
@@ -122,10 +134,11 @@ class EmbedRequest(_message.Message):
         self,
         *,
         texts: _abc.Iterable[_builtins.str] | None = ...,
+        encoder: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -141,7 +154,9 @@ class EmbedResponse(_message.Message):
     ENCODER_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
     vectors: _builtins.bytes
-    """A vector of length 1 for each text, one after another, as little-endian 32-bit floats."""
+    """A vector of length 1 for each text, one after another, as little-endian 32-bit floats. A static
+    encoder gives zeros for a text with no token that it knows.
+    """
     @_builtins.property
     def encoder(self) -> Global___Encoder:
         """The encoder that made them."""

@@ -35,12 +35,14 @@ def simulate(
     from snowsift import app, simulation
 
     deep_encoder = settings().deep_encoder or settings().encoder
-    plan = simulation.Plan(recipe, budget, aim, None, trials, 60 * minutes, random_seed, deep_encoder)
+    plan = simulation.Plan(
+        recipe, budget, aim, None, trials, 60 * minutes, random_seed, deep_encoder, settings().pool_sentences
+    )
     with Bars() as bars:
         result = simulation.simulate(
             folder,
             plan,
-            encoder=app.encoder(settings()),
+            encoder=app.encoders(settings()).get(plan.vectors),
             cache=settings().simulation_cache,
             dev=dev,
             concepts=concepts or (),

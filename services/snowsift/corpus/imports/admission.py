@@ -3,6 +3,7 @@
 Nothing is replaced unless the sender asked for it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -11,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import aliases, catalog, changes, details, uploads
-from snowsift.corpus.orm import CaseTombstone, Corpus, Document, Revision, Tombstone
+from snowsift.corpus.orm import Corpus, Document, Revision, Tombstone
 from snowsift.corpus.uploads import Upload
 from snowsift.documents.containers.versions import Version
 from snowsift.errors import Aborted, AlreadyExists
@@ -25,11 +26,11 @@ _CLEAN_UPS = sa.select(Job.clean_up).filter_by(
     target=sa.bindparam("target"), kind=changes.IMPORT, state=JobState.RUNNING
 )
 _FILES = sa.select(Revision.sha256, Revision.original).filter_by(document_id=sa.bindparam("document"))
-_UNUSED = sa.select(Corpus.id).where(
-    Corpus.name == sa.bindparam("corpus"),
-    ~sa.exists().where(Document.corpus_id == Corpus.id, Document.sender_id == sa.bindparam("id")),
-    ~sa.exists().where(Tombstone.corpus_id == Corpus.id, Tombstone.key == sa.bindparam("key")),
-    ~sa.exists().where(CaseTombstone.corpus_id == Corpus.id, CaseTombstone.key == sa.bindparam("case")),
+_TAKEN = sa.select(Document.sender_id).where(
+    Document.corpus_id == sa.bindparam("corpus"), Document.sender_id.in_(sa.bindparam("ids", expanding=True))
+)
+_DELETED = sa.select(Tombstone.key).where(
+    Tombstone.corpus_id == sa.bindparam("corpus"), Tombstone.key.in_(sa.bindparam("keys", expanding=True))
 )
 
 
@@ -48,10 +49,18 @@ class AdmittedUpload:
     """This is true if the id has never had a document, so that the file must be read."""
 
 
+def unused(session: Session, corpus: Corpus, uploads: Sequence[Upload]) -> list[bool]:
+    """Tells of each upload whether its id has never had a document, and its case was not deleted."""
+    ids = {names.storage_key(each.document_id): each.document_id for each in uploads}
+    values = {"corpus": corpus.id, "ids": list(ids.values()), "keys": list(ids)}
+    used = {*session.scalars(_TAKEN, values), *map(ids.get, session.scalars(_DELETED, values))}
+    gone = aliases.deleted(session, corpus.id, (each.case_id for each in uploads))
+    return [each.document_id not in used and each.case_id not in gone for each in uploads]
+
+
 def is_unused(database: Database, upload: Upload) -> bool:
-    """Returns whether the upload's id has never had a document, and its case was not deleted."""
-    keys = {"key": names.storage_key(upload.document_id), "case": names.storage_key(upload.case_id)}
-    return database.scalar(_UNUSED, {"corpus": upload.corpus, "id": upload.document_id, **keys}) is not None
+    with database.read() as session:
+        return unused(session, catalog.get_corpus(session, upload.corpus), [upload])[0]
 
 
 def admit(session: Session, upload: Upload, request: ImportDocumentRequest) -> AdmittedUpload:

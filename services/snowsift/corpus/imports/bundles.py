@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,14 +14,14 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog, changes, problems, uploads
-from snowsift.corpus.imports import access_entries, sender_status
+from snowsift.corpus.imports import access_entries, batches, sender_status
 from snowsift.corpus.imports.receiver import Receiver
 from snowsift.corpus.orm import REPLACED
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.context import Runtime
 from snowsift.documents import formats
 from snowsift.documents.containers import versions
-from snowsift.documents.containers.importing import import_source
+from snowsift.documents.containers.importing import import_source, in_batches
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import Unpacker
@@ -208,6 +208,7 @@ def _start_all(
 ) -> Job:
     """Starts each document's import. Meanwhile the file is listed, so that a crash shows as a cut-off."""
     jobs, targets, sent, report_time = [], [], list[tuple[Source, outcomes.Refusal | None]](), 0.0
+    started = _start_each(runtime, sources, partial(_choices, header, request_id))
     for source in sources:
         if time.monotonic() >= report_time:
             sending = pb.ImportProblem.STATE_SENDING
@@ -217,13 +218,10 @@ def _start_all(
                 pb.ImportProblem(state=sending, sent_count=len(sent), total_count=len(sources)),
             )
             report_time = time.monotonic() + problems.SILENT_SECONDS / 3
-        try:
-            job = _start(runtime, header, source, request_id)
+        if isinstance(job := next(started), Job):
             jobs.append(job.id)
             targets.append(job.target)
-            sent.append((source, None))
-        except (InvalidArgument, AlreadyExists) as error:
-            sent.append((source, error))
+        sent.append((source, None if isinstance(job, Job) else job))
     access_entries.add(runtime.database, header, targets)
     _report(runtime, header, bundle_problem(header.document_id, sent))
     arguments = {
@@ -251,8 +249,28 @@ def _report(runtime: Runtime, header: pb.ImportDocumentRequest, problem: pb.Impo
         problems.report(session, pb.ReportImportProblemRequest(name=name, problem=problem))
 
 
-def _start(runtime: Runtime, header: pb.ImportDocumentRequest, source: Source, request_id: str) -> Job:
-    """Starts one document's import. A new revision of the file is no request to replace each of them."""
+def _start_each(
+    runtime: Runtime, sources: Sequence[Source], choices: Callable[[Source], pb.ImportDocumentRequest]
+) -> Iterator[Job | outcomes.Refusal]:
+    for group in in_batches(sources, choices):
+        started: Iterable[tuple[Source, Job | None]] = (
+            [(group, None)]
+            if isinstance(group, Source)
+            else zip(
+                (source for source, _ in group),
+                batches.import_new(runtime, [request for _, request in group]),
+                strict=True,
+            )
+        )
+        for source, job in started:
+            try:
+                yield job or import_source(source, choices(source), partial(_accept_file, runtime, source))
+            except (InvalidArgument, AlreadyExists) as error:
+                yield error
+
+
+def _choices(header: pb.ImportDocumentRequest, request_id: str, source: Source) -> pb.ImportDocumentRequest:
+    """Returns one document's choices. A new revision of the file is no request to replace each of them."""
     choices = pb.ImportDocumentRequest(
         parent=header.parent,
         details=header.details if header.HasField("unpack") else None,
@@ -264,7 +282,7 @@ def _start(runtime: Runtime, header: pb.ImportDocumentRequest, source: Source, r
     )
     # This import reports the refusals itself, also that of a file which turns out to be one document.
     choices.bundled = True
-    return import_source(source, choices, partial(_accept_file, runtime, source))
+    return choices
 
 
 def _accept_file(

@@ -1,14 +1,12 @@
 """This module has a stored file read and encoded, and makes its document visible."""
 
-import time
-from functools import lru_cache
-
-from snowsift.corpus import encoding
+from snowsift.corpus import catalog, encoders, encoding
 from snowsift.corpus.imports.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.uploads import Upload
 from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.embedder import MISMATCH
 from snowsift.corpus_access.reading import SegmentedFile
-from snowsift.errors import Cancelled
+from snowsift.errors import Cancelled, FailedPrecondition, Unavailable
 from snowsift.internal.v1.ocr_pb2 import InspectFileRequest, PageList, ReadPagesRequest
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
@@ -26,8 +24,6 @@ class Importer:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        # The embedding service is asked once a second. Each of its replies shows if the encoder is another.
-        self._encoder_at = lru_cache(1)(lambda _second: runtime.embedder.encoder())
 
     def inspect(self, run: Run) -> None:
         """Reads a short file at once, and has a long one read by page range."""
@@ -94,13 +90,19 @@ class Importer:
 
     def _commit(self, run: Run, upload: Upload, pages: Spool[Page], media_type: str) -> None:
         runtime = self._runtime
-        file = SegmentedFile(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
-        encoder = self._encoder_at(int(time.monotonic()))
-        shard = encoding.write_shard(
-            runtime, upload.corpus, upload.document_id, run.job.id, file.sentences, encoder
-        )
+        file = SegmentedFile.of(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
+        corpus = encoders.settled(runtime, upload.corpus)
+        wanted = encoders.in_use(runtime, corpus)
+        try:
+            shards = encoding.write_shards(
+                runtime, corpus.name, upload.document_id, run.job.id, lambda: file.sentences, wanted
+            )
+        except FailedPrecondition as error:
+            # The file is not at fault, so it waits until the site has the corpus's encoder again.
+            raise (Unavailable(error.message) if error.reason == MISMATCH else error) from None
         try:
             with memory.exclusive(file.size), run.commit() as commit:
+                encoders.check_unchanged(catalog.get_corpus(commit.session, corpus.name, lock=True), corpus)
                 update = DocumentUpdate(runtime.database, commit.session, upload)
                 response = update.apply(ParsedRevision(run.job.id, media_type, file))
                 commit.progress(0, file.page_count, "pages")
@@ -110,6 +112,6 @@ class Importer:
             # A deletion that cancelled this import may have erased the files before the shard came.
             with runtime.database.read() as session:
                 cancelled = session.get_one(Job, run.job.id).error is not None
-            runtime.blobs.delete([shard] if cancelled else [])
+            runtime.blobs.delete(shards if cancelled else [])
             raise
-        runtime.blobs.delete(unused if update.has_new_revision else {shard, *unused})
+        runtime.blobs.delete(unused if update.has_new_revision else {*shards, *unused})

@@ -168,24 +168,9 @@ class DocumentUpdate:
         old_ids = sentences.ids_in(self._session, Revision.id == old.id) if old else set()
         if old:
             old.current = False
-        revision = self._revision = Revision(
-            key=parsed.key,
-            document_id=document.id,
-            number=old.number + 1 if old else 1,
-            current=not self._is_withdrawn,
-            original=document.upload["original"],
-            sha256=self._upload.sha256,
-            keep_all=self._upload.keep_all,
-            encoding=self._upload.encoding,
-            media_type=parsed.media_type,
-            page_count=parsed.file.page_count,
-            occurrence_count=len(occurrences),
-            problems=_rows(parsed.file.problems),
-            rotations=parsed.file.rotations,
-            outline=sentences.serialized_outline(occurrences),
-            creator=calls.current().user,
-            create_time=time.time(),
-        )
+        revision = self._revision = new_revision(self._upload, parsed)
+        revision.document_id, revision.original = document.id, document.upload["original"]
+        revision.number, revision.current = old.number + 1 if old else 1, not self._is_withdrawn
         self._session.add(revision)
         self._session.flush()
         paragraphs = parsed.file.serialized_paragraphs()
@@ -200,6 +185,27 @@ class DocumentUpdate:
         revision = None if self._is_withdrawn else self._revision
         document = catalog.document_message(self._corpus, self._document, revision)
         return Response(document=document, outcome=outcome)
+
+
+def new_revision(upload: Upload, parsed: ParsedRevision) -> Revision:
+    """Returns a first revision, without the id of its document."""
+    return Revision(
+        key=parsed.key,
+        number=1,
+        current=True,
+        original=upload.original,
+        sha256=upload.sha256,
+        keep_all=upload.keep_all,
+        encoding=upload.encoding,
+        media_type=parsed.media_type,
+        page_count=parsed.file.page_count,
+        occurrence_count=len(parsed.file.sentences),
+        problems=_rows(parsed.file.problems),
+        rotations=parsed.file.rotations,
+        outline=sentences.serialized_outline(parsed.file.sentences),
+        creator=calls.current().user,
+        create_time=time.time(),
+    )
 
 
 def new_document(corpus: Corpus, upload: Upload) -> Document:

@@ -7,6 +7,7 @@ callbacks and remote commands. It would also log and drop what it cannot decode,
 import json
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -21,19 +22,25 @@ TASK = "snowsift.intake"
 # This is Celery's default queue, so that a producer needs no routing.
 QUEUE = "celery"
 MAX_MESSAGE_BYTES = 256_000
+BATCH = 100
+_GATHER_SECONDS = 0.02
 _log = logging.getLogger("snowsift")
 
 
 def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
     """Runs until `stopping` is set. A message is acknowledged only once its job or its refusal is stored."""
 
-    def take(message: Any) -> None:
-        headers = message.headers or {}
-        body, fault = _decoded(headers.get("task"), message.body or b"")
-        while not stopping.is_set():
+    def take(messages: Sequence[Any]) -> None:
+        headers = [message.headers or {} for message in messages]
+        taken = [
+            (str(own.get("id", "")), *_decoded(own.get("task"), message.body or b""))
+            for own, message in zip(headers, messages, strict=True)
+        ]
+        while messages and not stopping.is_set():
             with suppress(Unavailable):
-                intake.take(str(headers.get("id", "")), body, fault)
-                message.ack()
+                intake.take_all(taken)
+                for message in messages:
+                    message.ack()
                 return
             stopping.wait(1)
 
@@ -47,10 +54,19 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
         )
         try:
             queue = kombu.Queue(QUEUE, kombu.Exchange(QUEUE), QUEUE)
-            with connection, kombu.Consumer(connection, [queue], on_message=take, prefetch_count=1):
+            waiting: list[Any] = []
+            with (
+                connection,
+                kombu.Consumer(connection, [queue], on_message=waiting.append, prefetch_count=BATCH),
+            ):
                 while not stopping.is_set():
-                    with suppress(TimeoutError):
-                        connection.drain_events(timeout=1)
+                    try:
+                        with suppress(TimeoutError):
+                            while len(waiting) < BATCH:
+                                connection.drain_events(timeout=_GATHER_SECONDS if waiting else 1)
+                    finally:
+                        take(waiting)
+                        waiting.clear()
         except outages:
             _log.warning("The intake broker cannot be reached. Trying again.")
             stopping.wait(1)

@@ -4,32 +4,46 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog
-from snowsift.corpus.imports import bundles
+from snowsift.corpus.imports import batches, bundles
 from snowsift.corpus.imports.admission import DocumentHistory
 from snowsift.corpus.intake import inboxes, receipts
 from snowsift.corpus.intake.message import IntakeMessage, parse
 from snowsift.corpus.orm import ParkedMessage, Receipt
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, SnowsiftError
+from snowsift.documents.containers import importing
+from snowsift.errors import (
+    AlreadyExists,
+    Cancelled,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    SnowsiftError,
+)
 from snowsift.limits import check_file_size
 from snowsift.presentation.outcomes import DOCUMENT_DELETED, DOCUMENT_EXISTS
 from snowsift.runtime.jobs.ledger import Step
+from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls
 from snowsift.runtime.server.translation import Translation
 from snowsift.runtime.settings import Inbox
 from snowsift.runtime.storage.blobs import Blobs
-from snowsift.runtime.storage.database import insert_missing
+from snowsift.runtime.storage.database import batched_by_size, insert_missing
 from snowsift.v1 import intake_pb2 as pb
+from snowsift.v1.corpus_pb2 import ImportDocumentRequest
+
+WORTH_SHARING = 4
 
 
 class IntakeHandler:
@@ -39,26 +53,88 @@ class IntakeHandler:
 
     def take(self, message_id: str, body: Any, fault: str = "") -> None:
         """Records a job for the message, or parks it. `fault` says why it could not even be decoded."""
-        digest = names.storage_key(json.dumps(body, sort_keys=True, default=repr) + fault)
-        message_id = message_id if re.fullmatch("[A-Za-z0-9_-]{1,128}", message_id) else digest
-        try:
-            if fault:
-                raise InvalidArgument(fault)
-            message = parse(body, self._inboxes)
-            corpus = self._corpus_key(message)
-        except (InvalidArgument, AlreadyExists, NotFound) as error:
-            self._park(digest, message_id, body, error.message)
-            return
-        arguments = {"message": message.model_dump(), "message_id": message_id}
-        with calls.serving(calls.Call(f"inbox {message.inbox}")), self._database.write() as session:
-            self._runtime.jobs.start(
-                session,
-                "intake",
-                names.document(corpus, message.id),
-                Step("corpus.fetch", "ingest", arguments),
-                key=f"intake {digest}",
-                clean_up=Step("corpus.refuse", "ingest", arguments),
+        self.take_all([(message_id, body, fault)])
+
+    def take_all(self, taken: Iterable[tuple[str, Any, str]]) -> None:
+        """Does what `take` does for each. Several messages from one inbox for one corpus share a job."""
+        groups, keys = defaultdict(list), dict[tuple[str, str], str]()
+        for given_id, body, fault in taken:
+            digest = names.storage_key(json.dumps(body, sort_keys=True, default=repr) + fault)
+            message_id = given_id if re.fullmatch("[A-Za-z0-9_-]{1,128}", given_id) else digest
+            try:
+                if fault:
+                    raise InvalidArgument(fault)
+                message = parse(body, self._inboxes)
+                if (address := (message.inbox, message.corpus)) not in keys:
+                    keys[address] = self._corpus_key(message)
+            except (InvalidArgument, AlreadyExists, NotFound) as error:
+                self._park(digest, message_id, body, error.message)
+                continue
+            groups[address].append(
+                {"message": message.model_dump(), "message_id": message_id, "digest": digest}
             )
+        for address, group in groups.items():
+            with calls.serving(calls.Call(f"inbox {address[0]}")), self._database.write() as session:
+                if len(group) < WORTH_SHARING:
+                    self._start_each(session, keys[address], group)
+                    continue
+                first, last = (
+                    Step(f"corpus.{kind}", "ingest", {"messages": group}) for kind in ("fetch_all", "part")
+                )
+                self._runtime.jobs.start(session, "intake", keys[address], first, clean_up=last)
+
+    def fetch_all(self, run: Run) -> None:
+        """Imports the new small texts together, and gives each other message a job of its own."""
+        corpus, jobs, rows, together = run.job.corpus, list[Job](), [], []
+        requests = (
+            (each, self._whole_request(corpus, IntakeMessage(**each["message"])))
+            for each in run.arguments["messages"]
+        )
+        small = ((each, request) for each, request in requests if request)
+        for some in batched_by_size(small, lambda pair: len(pair[1].chunk), importing.BATCH_BYTES):
+            for (each, request), job in zip(
+                some, batches.import_new(self._runtime, [request for _, request in some]), strict=True
+            ):
+                if job:
+                    jobs.append(job)
+                    together.append(each)
+                    rows.append(
+                        _receipt_row(
+                            corpus,
+                            IntakeMessage(**each["message"]),
+                            job,
+                            hashlib.sha256(request.chunk).hexdigest(),
+                        )
+                    )
+        with run.commit() as commit:
+            insert_missing(commit.session, Receipt, rows)
+            parked = [IntakeMessage(**each["message"]).key for each in together]
+            commit.session.execute(sa.delete(ParkedMessage).where(ParkedMessage.key.in_(parked)))
+            self._start_each(
+                commit.session, corpus, [each for each in run.arguments["messages"] if each not in together]
+            )
+            commit.job.clean_up = None
+            commit.mark_uncancellable()
+            if jobs:
+                commit.then_await(jobs[-1].id, Step("corpus.conclude_all", "ingest", {"messages": together}))
+            else:
+                commit.finish_job()
+
+    def conclude_all(self, run: Run) -> None:
+        for each in run.arguments["messages"]:
+            self._write_receipt(run.job.corpus, IntakeMessage(**each["message"]))
+        run.finish_job()
+
+    def part(self, run: Run) -> None:
+        """Gives each message of a job that failed a job of its own, so that a bad file stops no other."""
+        messages, error = run.arguments["messages"], run.job_error
+        for each in messages if isinstance(error, Cancelled) else ():
+            self._park(
+                IntakeMessage(**each["message"]).key, each["message_id"], each["message"], error.message
+            )
+        with run.commit() as commit:
+            self._start_each(commit.session, run.job.corpus, [] if isinstance(error, Cancelled) else messages)
+            commit.finish_job()
 
     def fetch(self, run: Run) -> None:
         """Copies the file and starts its import, unless this revision has been accepted before."""
@@ -83,6 +159,27 @@ class IntakeHandler:
         body = run.arguments["message"]
         self._park(IntakeMessage(**body).key, run.arguments["message_id"], body, run.job_error.message)
         run.finish_job()
+
+    def _start_each(self, session: Session, corpus: str, messages: Iterable[dict[str, Any]]) -> None:
+        for each in messages:
+            first, last = (Step(f"corpus.{kind}", "ingest", each) for kind in ("fetch", "refuse"))
+            target = names.document(corpus, each["message"]["id"])
+            self._runtime.jobs.start(
+                session, "intake", target, first, key=f"intake {each['digest']}", clean_up=last
+            )
+
+    def _whole_request(self, corpus: str, message: IntakeMessage) -> ImportDocumentRequest | None:
+        """Returns the request for a small file that has no receipt yet. Its own job reports any fault."""
+        with suppress(SnowsiftError):
+            with self._database.read() as session:
+                if receipts.find(session, corpus, message.id, message.revision):
+                    return None
+            size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
+            if size <= importing.SMALL_BYTES:
+                request = message.header(corpus, size)
+                request.chunk = b"".join(chunks)
+                return request
+        return None
 
     def _corpus_key(self, message: IntakeMessage) -> str:
         """Returns the key of the corpus that the message names, and makes the corpus if that name is free."""
@@ -155,10 +252,8 @@ class IntakeHandler:
             if error.reason == DOCUMENT_DELETED:
                 cause = f"{message.id} was deleted, and stays deleted. Raise the revision to bring it back."
             raise AlreadyExists(cause, reason=error.reason) from None
-        row = {"corpus": header.parent, "document_id": message.id, "sender_revision": message.revision}
-        row |= {"inbox": message.inbox, "job_id": job.id, "sha256": digest.hexdigest(), "time": time.time()}
         with self._database.write() as session:
-            insert_missing(session, Receipt, [row])
+            insert_missing(session, Receipt, [_receipt_row(corpus, message, job, digest.hexdigest())])
             session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
         return job.id
 
@@ -198,3 +293,8 @@ class IntakeHandler:
         if message.inbox not in self._inboxes:
             raise FailedPrecondition(f"This worker's SNOWSIFT_INBOXES has no inbox {message.inbox}.")
         return self._inboxes[message.inbox]
+
+
+def _receipt_row(corpus: str, message: IntakeMessage, job: Job, sha256: str) -> dict[str, object]:
+    row = {"corpus": corpus, "document_id": message.id, "sender_revision": message.revision}
+    return row | {"inbox": message.inbox, "job_id": job.id, "sha256": sha256, "time": time.time()}

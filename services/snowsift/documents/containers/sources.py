@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -99,6 +99,29 @@ class Source:
     def name(self) -> str:
         return self.file_name or self.path.name
 
+    @property
+    def local_name(self) -> str:
+        """Returns the name of the file that `file` gives."""
+        return (
+            f"_{re.sub(r'[^A-Za-z0-9.]', '_', self.name)[-_LONGEST_NAME:]}" if self.chunks else self.path.name
+        )
+
+    def content(self, most: int) -> bytes | None:
+        """Returns the document's bytes, or None if there are more or they cannot be read."""
+        with suppress(OSError, InvalidArgument):
+            if self.chunks is None:
+                return (
+                    self.path.read_bytes()
+                    if self.path.is_file() and self.path.stat().st_size <= most
+                    else None
+                )
+            content = b""
+            for chunk in self.chunks():
+                if len(content := content + chunk) > most:
+                    return None
+            return content
+        return None
+
     def stream(self) -> IO[bytes]:
         """Opens the document's bytes, whatever its fault."""
         if self.chunks is None:
@@ -117,7 +140,7 @@ class Source:
             yield self.path
             return
         with scratch_folder() as folder:
-            path = folder / f"_{re.sub(r'[^A-Za-z0-9.]', '_', self.name)[-_LONGEST_NAME:]}"
+            path = folder / self.local_name
             with opening(), path.open("wb") as file:
                 file.writelines(self.chunks())
             yield path

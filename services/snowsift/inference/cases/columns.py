@@ -113,7 +113,7 @@ class Columns:
             if (column := session.get(CaseColumn, column_id)) and column.model == extractor.info.name:
                 new = [scored for own in documents.values() for scored in own if scored.is_new]
                 for some in batched(new):
-                    publishing.store_scores(writer, extractor, some)
+                    publishing.store_scores(writer, some)
                 session.connection().execute(update, values)
                 column.problem = ""
                 self._copy_verdicts(session, column)

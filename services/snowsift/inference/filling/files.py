@@ -97,7 +97,7 @@ def _read(
             file.seek(0)
             for response in runtime.peers.ocr.ReadFile(chunks()):
                 pages.append(response.page)
-            text = reading.SegmentedFile(runtime.peers.segmentation, pages, header.keep_all, corpus)
+            text = reading.SegmentedFile.of(runtime.peers.segmentation, pages, header.keep_all, corpus)
         except (InvalidArgument, FailedPrecondition, Internal) as error:
             return _File(header, unread=error.message)
     return _File(header, text, reading.unread("", text.problems))

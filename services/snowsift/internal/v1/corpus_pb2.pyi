@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from snowsift.v1 import common_pb2 as _common_pb2
 from snowsift.v1 import corpus_pb2 as _corpus_pb2
+from snowsift.v1 import embedding_pb2 as _embedding_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -20,6 +21,162 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class GetStoredCorpusRequest(_message.Message):
+    """The request for GetStoredCorpus."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    MOST_DOCUMENTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}`."""
+    most_documents: _builtins.int
+    """Count no more documents than this."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        most_documents: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["most_documents", b"most_documents", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetStoredCorpusRequest: _TypeAlias = GetStoredCorpusRequest  # noqa: Y015
+
+@_typing.final
+class StoredCorpus(_message.Message):
+    """What a review must know of a corpus."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    ENCODER_FIELD_NUMBER: _builtins.int
+    DOCUMENT_COUNT_FIELD_NUMBER: _builtins.int
+    OCCURRENCE_COUNT_FIELD_NUMBER: _builtins.int
+    position: _builtins.int
+    """The position of its last change."""
+    document_count: _builtins.int
+    """How many documents are in use, up to `most_documents`."""
+    occurrence_count: _builtins.int
+    """How many sentences those hold."""
+    @_builtins.property
+    def encoder(self) -> _embedding_pb2.Encoder:
+        """Its own encoder."""
+
+    def __init__(
+        self,
+        *,
+        position: _builtins.int = ...,
+        encoder: _embedding_pb2.Encoder | None = ...,
+        document_count: _builtins.int = ...,
+        occurrence_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_count", b"document_count", "encoder", b"encoder", "occurrence_count", b"occurrence_count", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoredCorpus: _TypeAlias = StoredCorpus  # noqa: Y015
+
+@_typing.final
+class GetIndexKeyRequest(_message.Message):
+    """The request for GetIndexKey."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """`corpora/{corpus}`."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetIndexKeyRequest: _TypeAlias = GetIndexKeyRequest  # noqa: Y015
+
+@_typing.final
+class IndexKey(_message.Message):
+    """The response of GetIndexKey."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """Hexadecimal digits, which no other installation has for its corpus of this name."""
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___IndexKey: _TypeAlias = IndexKey  # noqa: Y015
+
+@_typing.final
+class SampleCasesRequest(_message.Message):
+    """The request for SampleCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    MOST_DOCUMENTS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    most_documents: _builtins.int
+    """The most documents to give."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        most_documents: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["most_documents", b"most_documents", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SampleCasesRequest: _TypeAlias = SampleCasesRequest  # noqa: Y015
+
+@_typing.final
+class SampleCasesResponse(_message.Message):
+    """The response of SampleCases."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids, case by case. The same corpus gives the same ones."""
+
+    def __init__(
+        self,
+        *,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_ids", b"document_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SampleCasesResponse: _TypeAlias = SampleCasesResponse  # noqa: Y015
 
 @_typing.final
 class StoredDocument(_message.Message):
@@ -332,6 +489,8 @@ class LocateSentencesResponse(_message.Message):
         PLACE_FIELD_NUMBER: _builtins.int
         IN_USE_FIELD_NUMBER: _builtins.int
         SECTION_FIELD_NUMBER: _builtins.int
+        DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+        CASE_ID_FIELD_NUMBER: _builtins.int
         sentence_id: _builtins.str
         """The sentence's id."""
         text: _builtins.str
@@ -340,6 +499,10 @@ class LocateSentencesResponse(_message.Message):
         """Whether a revision holds it that is in use: current, and of a document that is not held out."""
         section: _builtins.str
         """The place's heading. Set only with `by_section`, which leaves out the text."""
+        document_id: _builtins.str
+        """The id of the place's document. Not set with `by_section`."""
+        case_id: _builtins.str
+        """That document's case."""
         @_builtins.property
         def place(self) -> Global___Place:
             """Its first place, in a revision that is in use if it has one there."""
@@ -352,10 +515,12 @@ class LocateSentencesResponse(_message.Message):
             place: Global___Place | None = ...,
             in_use: _builtins.bool = ...,
             section: _builtins.str = ...,
+            document_id: _builtins.str = ...,
+            case_id: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["place", b"place"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["in_use", b"in_use", "place", b"place", "section", b"section", "sentence_id", b"sentence_id", "text", b"text"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "document_id", b"document_id", "in_use", b"in_use", "place", b"place", "section", b"section", "sentence_id", b"sentence_id", "text", b"text"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -549,19 +714,33 @@ class ListSentencesRequest(_message.Message):
 
     PARENT_FIELD_NUMBER: _builtins.int
     AFTER_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    ONLY_IDS_FIELD_NUMBER: _builtins.int
+    SENTENCE_IDS_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
     after_id: _builtins.str
     """Start after this sentence id."""
+    page_size: _builtins.int
+    """The most sentences to give. Zero means 5,000."""
+    only_ids: _builtins.bool
+    """Leave the texts empty."""
+    @_builtins.property
+    def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If any are given, list only these."""
+
     def __init__(
         self,
         *,
         parent: _builtins.str = ...,
         after_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        only_ids: _builtins.bool = ...,
+        sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_id", b"after_id", "parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_id", b"after_id", "only_ids", b"only_ids", "page_size", b"page_size", "parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -618,16 +797,22 @@ class RebuildShardsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PARENT_FIELD_NUMBER: _builtins.int
+    ENCODER_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
     """`corpora/{corpus}`."""
+    @_builtins.property
+    def encoder(self) -> _embedding_pb2.Encoder:
+        """An encoder whose shards are needed. It becomes one of the corpus's, if it is not yet."""
+
     def __init__(
         self,
         *,
         parent: _builtins.str = ...,
+        encoder: _embedding_pb2.Encoder | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent", b"parent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "parent", b"parent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

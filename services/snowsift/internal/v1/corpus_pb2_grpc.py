@@ -38,6 +38,21 @@ class CorpusStoreServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.GetStoredCorpus = channel.unary_unary(
+                '/snowsift.internal.v1.CorpusStoreService/GetStoredCorpus',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetStoredCorpusRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.StoredCorpus.FromString,
+                _registered_method=True)
+        self.GetIndexKey = channel.unary_unary(
+                '/snowsift.internal.v1.CorpusStoreService/GetIndexKey',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetIndexKeyRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.IndexKey.FromString,
+                _registered_method=True)
+        self.SampleCases = channel.unary_unary(
+                '/snowsift.internal.v1.CorpusStoreService/SampleCases',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.SampleCasesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.SampleCasesResponse.FromString,
+                _registered_method=True)
         self.ListStoredDocuments = channel.unary_unary(
                 '/snowsift.internal.v1.CorpusStoreService/ListStoredDocuments',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsRequest.SerializeToString,
@@ -93,6 +108,27 @@ class CorpusStoreServiceStub:
 class CorpusStoreServiceServicer:
     """What the other services read from the corpus service.
     """
+
+    def GetStoredCorpus(self, request, context):
+        """Gets a corpus's encoder, its position in the change log and its size.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetIndexKey(self, request, context):
+        """Gets the key of a corpus's search index, also while the corpus is being deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SampleCases(self, request, context):
+        """Draws cases at random, and gives the ids of their documents that are in use.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def ListStoredDocuments(self, request, context):
         """Lists documents with the keys of their shards.
@@ -158,7 +194,7 @@ class CorpusStoreServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RebuildShards(self, request, context):
-        """Makes the shards that are missing for the present encoder and feature version.
+        """Makes the shards that are missing, damaged or of another feature version.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -167,6 +203,21 @@ class CorpusStoreServiceServicer:
 
 def add_CorpusStoreServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'GetStoredCorpus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStoredCorpus,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetStoredCorpusRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.StoredCorpus.SerializeToString,
+            ),
+            'GetIndexKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetIndexKey,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetIndexKeyRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.IndexKey.SerializeToString,
+            ),
+            'SampleCases': grpc.unary_unary_rpc_method_handler(
+                    servicer.SampleCases,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.SampleCasesRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.SampleCasesResponse.SerializeToString,
+            ),
             'ListStoredDocuments': grpc.unary_unary_rpc_method_handler(
                     servicer.ListStoredDocuments,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_corpus__pb2.ListStoredDocumentsRequest.FromString,
@@ -228,6 +279,87 @@ def add_CorpusStoreServiceServicer_to_server(servicer, server):
 class CorpusStoreService:
     """What the other services read from the corpus service.
     """
+
+    @staticmethod
+    def GetStoredCorpus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/GetStoredCorpus',
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetStoredCorpusRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.StoredCorpus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetIndexKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/GetIndexKey',
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.GetIndexKeyRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.IndexKey.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SampleCases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.CorpusStoreService/SampleCases',
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.SampleCasesRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_corpus__pb2.SampleCasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def ListStoredDocuments(request,

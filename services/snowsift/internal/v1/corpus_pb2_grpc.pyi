@@ -19,6 +19,12 @@ class CorpusStoreServiceStub:
     """What the other services read from the corpus service."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
+    GetStoredCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetStoredCorpusRequest, _corpus_pb2.StoredCorpus]
+    """Gets a corpus's encoder, its position in the change log and its size."""
+    GetIndexKey: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetIndexKeyRequest, _corpus_pb2.IndexKey]
+    """Gets the key of a corpus's search index, also while the corpus is being deleted."""
+    SampleCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.SampleCasesRequest, _corpus_pb2.SampleCasesResponse]
+    """Draws cases at random, and gives the ids of their documents that are in use."""
     ListStoredDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListStoredDocumentsRequest, _corpus_pb2.ListStoredDocumentsResponse]
     """Lists documents with the keys of their shards."""
     ListStoredCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListStoredCasesRequest, _corpus_pb2.ListStoredCasesResponse]
@@ -38,10 +44,34 @@ class CorpusStoreServiceStub:
     ListSentences: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListSentencesRequest, _corpus_pb2.ListSentencesResponse]
     """Lists the distinct sentences of the revisions in use, by id."""
     RebuildShards: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.RebuildShardsRequest, _operations_pb2.Operation]
-    """Makes the shards that are missing for the present encoder and feature version."""
+    """Makes the shards that are missing, damaged or of another feature version."""
 
 class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
     """What the other services read from the corpus service."""
+
+    @_abc_1.abstractmethod
+    def GetStoredCorpus(
+        self,
+        request: _corpus_pb2.GetStoredCorpusRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.StoredCorpus:
+        """Gets a corpus's encoder, its position in the change log and its size."""
+
+    @_abc_1.abstractmethod
+    def GetIndexKey(
+        self,
+        request: _corpus_pb2.GetIndexKeyRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.IndexKey:
+        """Gets the key of a corpus's search index, also while the corpus is being deleted."""
+
+    @_abc_1.abstractmethod
+    def SampleCases(
+        self,
+        request: _corpus_pb2.SampleCasesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _corpus_pb2.SampleCasesResponse:
+        """Draws cases at random, and gives the ids of their documents that are in use."""
 
     @_abc_1.abstractmethod
     def ListStoredDocuments(
@@ -121,7 +151,7 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.RebuildShardsRequest,
         context: _grpc.ServicerContext,
     ) -> _operations_pb2.Operation:
-        """Makes the shards that are missing for the present encoder and feature version."""
+        """Makes the shards that are missing, damaged or of another feature version."""
 
 def add_CorpusStoreServiceServicer_to_server(servicer: CorpusStoreServiceServicer, server: _grpc.Server) -> None: ...
 

@@ -26,7 +26,7 @@ from snowsift.v1 import corpus_pb2 as snowsift_dot_v1_dot_corpus__pb2
 from snowsift.v1 import ocr_pb2 as snowsift_dot_v1_dot_ocr__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esnowsift/internal/v1/ocr.proto\x12\x14snowsift.internal.v1\x1a\x18snowsift/v1/corpus.proto\x1a\x15snowsift/v1/ocr.proto\"W\n\x12InspectFileRequest\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\x10\n\x08\x65ncoding\x18\x04 \x01(\t\"r\n\x13InspectFileResponse\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x12\n\npage_count\x18\x02 \x01(\x05\x12\x11\n\tmin_range\x18\x03 \x01(\x05\x12 \n\x05pages\x18\x04 \x03(\x0b\x32\x11.snowsift.v1.Page\"|\n\x10ReadPagesRequest\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x12\n\nfirst_page\x18\x03 \x01(\x05\x12\x11\n\tlast_page\x18\x04 \x01(\x05\x12\x0e\n\x06sha256\x18\x05 \x01(\t\x12\x10\n\x08\x65ncoding\x18\x06 \x01(\t\",\n\x08PageList\x12 \n\x05pages\x18\x01 \x03(\x0b\x32\x11.snowsift.v1.Page\"\x87\x01\n\x0f\x44rawPageRequest\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12\x0c\n\x04page\x18\x02 \x01(\x05\x12\x10\n\x08rotation\x18\x03 \x01(\x02\x12\x10\n\x08max_side\x18\x04 \x01(\x05\x12\x12\n\nmedia_type\x18\x05 \x01(\t\x12\x0e\n\x06sha256\x18\x06 \x01(\t\x12\x10\n\x08\x65ncoding\x18\x07 \x01(\t2\x98\x02\n\x11StoredFileService\x12\x62\n\x0bInspectFile\x12(.snowsift.internal.v1.InspectFileRequest\x1a).snowsift.internal.v1.InspectFileResponse\x12T\n\tReadPages\x12&.snowsift.internal.v1.ReadPagesRequest\x1a\x1d.snowsift.v1.ReadFileResponse0\x01\x12I\n\x08\x44rawPage\x12%.snowsift.internal.v1.DrawPageRequest\x1a\x16.snowsift.v1.PageImageB^\n\x18\x63om.snowsift.internal.v1B\x08OcrProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1esnowsift/internal/v1/ocr.proto\x12\x14snowsift.internal.v1\x1a\x18snowsift/v1/corpus.proto\x1a\x15snowsift/v1/ocr.proto\"W\n\x12InspectFileRequest\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x0e\n\x06sha256\x18\x03 \x01(\t\x12\x10\n\x08\x65ncoding\x18\x04 \x01(\t\"r\n\x13InspectFileResponse\x12\x12\n\nmedia_type\x18\x01 \x01(\t\x12\x12\n\npage_count\x18\x02 \x01(\x05\x12\x11\n\tmin_range\x18\x03 \x01(\x05\x12 \n\x05pages\x18\x04 \x03(\x0b\x32\x11.snowsift.v1.Page\"\x97\x01\n\x18InspectSmallFilesRequest\x12\x42\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x33.snowsift.internal.v1.InspectSmallFilesRequest.File\x1a\x37\n\x04\x46ile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\t\"U\n\x19InspectSmallFilesResponse\x12\x38\n\x05\x66iles\x18\x01 \x03(\x0b\x32).snowsift.internal.v1.InspectFileResponse\"|\n\x10ReadPagesRequest\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12\x11\n\tfile_name\x18\x02 \x01(\t\x12\x12\n\nfirst_page\x18\x03 \x01(\x05\x12\x11\n\tlast_page\x18\x04 \x01(\x05\x12\x0e\n\x06sha256\x18\x05 \x01(\t\x12\x10\n\x08\x65ncoding\x18\x06 \x01(\t\",\n\x08PageList\x12 \n\x05pages\x18\x01 \x03(\x0b\x32\x11.snowsift.v1.Page\"\x87\x01\n\x0f\x44rawPageRequest\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12\x0c\n\x04page\x18\x02 \x01(\x05\x12\x10\n\x08rotation\x18\x03 \x01(\x02\x12\x10\n\x08max_side\x18\x04 \x01(\x05\x12\x12\n\nmedia_type\x18\x05 \x01(\t\x12\x0e\n\x06sha256\x18\x06 \x01(\t\x12\x10\n\x08\x65ncoding\x18\x07 \x01(\t2\x8e\x03\n\x11StoredFileService\x12\x62\n\x0bInspectFile\x12(.snowsift.internal.v1.InspectFileRequest\x1a).snowsift.internal.v1.InspectFileResponse\x12t\n\x11InspectSmallFiles\x12..snowsift.internal.v1.InspectSmallFilesRequest\x1a/.snowsift.internal.v1.InspectSmallFilesResponse\x12T\n\tReadPages\x12&.snowsift.internal.v1.ReadPagesRequest\x1a\x1d.snowsift.v1.ReadFileResponse0\x01\x12I\n\x08\x44rawPage\x12%.snowsift.internal.v1.DrawPageRequest\x1a\x16.snowsift.v1.PageImageB^\n\x18\x63om.snowsift.internal.v1B\x08OcrProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,12 +38,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INSPECTFILEREQUEST']._serialized_end=192
   _globals['_INSPECTFILERESPONSE']._serialized_start=194
   _globals['_INSPECTFILERESPONSE']._serialized_end=308
-  _globals['_READPAGESREQUEST']._serialized_start=310
-  _globals['_READPAGESREQUEST']._serialized_end=434
-  _globals['_PAGELIST']._serialized_start=436
-  _globals['_PAGELIST']._serialized_end=480
-  _globals['_DRAWPAGEREQUEST']._serialized_start=483
-  _globals['_DRAWPAGEREQUEST']._serialized_end=618
-  _globals['_STOREDFILESERVICE']._serialized_start=621
-  _globals['_STOREDFILESERVICE']._serialized_end=901
+  _globals['_INSPECTSMALLFILESREQUEST']._serialized_start=311
+  _globals['_INSPECTSMALLFILESREQUEST']._serialized_end=462
+  _globals['_INSPECTSMALLFILESREQUEST_FILE']._serialized_start=407
+  _globals['_INSPECTSMALLFILESREQUEST_FILE']._serialized_end=462
+  _globals['_INSPECTSMALLFILESRESPONSE']._serialized_start=464
+  _globals['_INSPECTSMALLFILESRESPONSE']._serialized_end=549
+  _globals['_READPAGESREQUEST']._serialized_start=551
+  _globals['_READPAGESREQUEST']._serialized_end=675
+  _globals['_PAGELIST']._serialized_start=677
+  _globals['_PAGELIST']._serialized_end=721
+  _globals['_DRAWPAGEREQUEST']._serialized_start=724
+  _globals['_DRAWPAGEREQUEST']._serialized_end=859
+  _globals['_STOREDFILESERVICE']._serialized_start=862
+  _globals['_STOREDFILESERVICE']._serialized_end=1260
 # @@protoc_insertion_point(module_scope)

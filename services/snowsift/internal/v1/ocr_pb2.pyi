@@ -90,6 +90,82 @@ class InspectFileResponse(_message.Message):
 Global___InspectFileResponse: _TypeAlias = InspectFileResponse  # noqa: Y015
 
 @_typing.final
+class InspectSmallFilesRequest(_message.Message):
+    """The request for InspectSmallFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class File(_message.Message):
+        """A file."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        CONTENT_FIELD_NUMBER: _builtins.int
+        ENCODING_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """Its name."""
+        content: _builtins.bytes
+        """Its bytes."""
+        encoding: _builtins.str
+        """Its encoding, if it declares none."""
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            content: _builtins.bytes = ...,
+            encoding: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "encoding", b"encoding", "name", b"name"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FILES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___InspectSmallFilesRequest.File]:
+        """The files."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[Global___InspectSmallFilesRequest.File] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___InspectSmallFilesRequest: _TypeAlias = InspectSmallFilesRequest  # noqa: Y015
+
+@_typing.final
+class InspectSmallFilesResponse(_message.Message):
+    """The response of InspectSmallFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___InspectFileResponse]:
+        """One for each file, in order. It has no pages if the file needs OCR, cannot be read or has much text."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[Global___InspectFileResponse] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___InspectSmallFilesResponse: _TypeAlias = InspectSmallFilesResponse  # noqa: Y015
+
+@_typing.final
 class ReadPagesRequest(_message.Message):
     """The request for ReadPages."""
 

@@ -42,6 +42,11 @@ class StoredFileServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectFileRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectFileResponse.FromString,
                 _registered_method=True)
+        self.InspectSmallFiles = channel.unary_unary(
+                '/snowsift.internal.v1.StoredFileService/InspectSmallFiles',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectSmallFilesRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectSmallFilesResponse.FromString,
+                _registered_method=True)
         self.ReadPages = channel.unary_stream(
                 '/snowsift.internal.v1.StoredFileService/ReadPages',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.ReadPagesRequest.SerializeToString,
@@ -60,6 +65,13 @@ class StoredFileServiceServicer:
 
     def InspectFile(self, request, context):
         """Says what a file is, or fails with INVALID_ARGUMENT and the cause.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def InspectSmallFiles(self, request, context):
+        """Does what InspectFile does for many small files, which come with the request.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -86,6 +98,11 @@ def add_StoredFileServiceServicer_to_server(servicer, server):
                     servicer.InspectFile,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectFileRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectFileResponse.SerializeToString,
+            ),
+            'InspectSmallFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.InspectSmallFiles,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectSmallFilesRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectSmallFilesResponse.SerializeToString,
             ),
             'ReadPages': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadPages,
@@ -126,6 +143,33 @@ class StoredFileService:
             '/snowsift.internal.v1.StoredFileService/InspectFile',
             snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectFileRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def InspectSmallFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.StoredFileService/InspectSmallFiles',
+            snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectSmallFilesRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_ocr__pb2.InspectSmallFilesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -20,6 +20,8 @@ class StoredFileServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     InspectFile: _grpc.UnaryUnaryMultiCallable[_ocr_pb2.InspectFileRequest, _ocr_pb2.InspectFileResponse]
     """Says what a file is, or fails with INVALID_ARGUMENT and the cause."""
+    InspectSmallFiles: _grpc.UnaryUnaryMultiCallable[_ocr_pb2.InspectSmallFilesRequest, _ocr_pb2.InspectSmallFilesResponse]
+    """Does what InspectFile does for many small files, which come with the request."""
     ReadPages: _grpc.UnaryStreamMultiCallable[_ocr_pb2.ReadPagesRequest, _ocr_pb2_1.ReadFileResponse]
     """Reads a range of pages, in order."""
     DrawPage: _grpc.UnaryUnaryMultiCallable[_ocr_pb2.DrawPageRequest, _corpus_pb2.PageImage]
@@ -35,6 +37,14 @@ class StoredFileServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _ocr_pb2.InspectFileResponse:
         """Says what a file is, or fails with INVALID_ARGUMENT and the cause."""
+
+    @_abc_1.abstractmethod
+    def InspectSmallFiles(
+        self,
+        request: _ocr_pb2.InspectSmallFilesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _ocr_pb2.InspectSmallFilesResponse:
+        """Does what InspectFile does for many small files, which come with the request."""
 
     @_abc_1.abstractmethod
     def ReadPages(

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from snowsift.v1 import snowball_pb2 as snowsift_dot_v1_dot_snowball__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#snowsift/internal/v1/snowball.proto\x12\x14snowsift.internal.v1\x1a\x1asnowsift/v1/snowball.proto\"\x9c\x01\n\x13StartConceptRequest\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x33\n\x08\x65xamples\x18\x02 \x03(\x0b\x32!.snowsift.internal.v1.WeakExample\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"\x16\n\x14StartConceptResponse\"X\n\x0bWeakExample\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\r\n\x05index\x18\x03 \x01(\x05\x12\x10\n\x08positive\x18\x04 \x01(\x08\"I\n\x10GetLabelsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rknown_version\x18\x02 \x01(\t\x12\x10\n\x08unstored\x18\x03 \x01(\x08\"\xe3\x06\n\x11GetLabelsResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12%\n\x07\x63oncept\x18\x02 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x11\n\tpositives\x18\x03 \x03(\t\x12\x11\n\tnegatives\x18\x04 \x03(\t\x12\x11\n\tundecided\x18\x05 \x03(\t\x12\x16\n\x0e\x61nswered_twice\x18\x06 \x03(\t\x12\x45\n\x07lexicon\x18\x07 \x03(\x0b\x32\x34.snowsift.internal.v1.GetLabelsResponse.LexiconEntry\x12\x10\n\x08reviewed\x18\x08 \x03(\t\x12\x14\n\x0c\x64ouble_count\x18\t \x01(\x05\x12\x12\n\x05kappa\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x30\n\x06places\x18\x0b \x03(\x0b\x32 .snowsift.internal.v1.PlaceLabel\x12:\n\x10undecided_places\x18\x0c \x03(\x0b\x32 .snowsift.internal.v1.PlaceLabel\x12\x10\n\x08outdated\x18\r \x03(\t\x12T\n\x0ftraining_labels\x18\x0e \x03(\x0b\x32;.snowsift.internal.v1.GetLabelsResponse.TrainingLabelsEntry\x12\x11\n\tuntrained\x18\x0f \x03(\t\x12\x10\n\x08\x65xcluded\x18\x10 \x03(\t\x12P\n\rcopy_verdicts\x18\x11 \x03(\x0b\x32\x39.snowsift.internal.v1.GetLabelsResponse.CopyVerdictsEntry\x12\x15\n\rexcluded_keys\x18\x12 \x03(\x10\x12\x38\n\rweak_examples\x18\x13 \x03(\x0b\x32!.snowsift.internal.v1.WeakExample\x1a.\n\x0cLexiconEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x35\n\x13TrainingLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x33\n\x11\x43opyVerdictsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x10\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x42\x08\n\x06_kappa\"\xc7\x01\n\nPlaceLabel\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x0e\n\x06repeat\x18\x03 \x01(\x05\x12\x10\n\x08positive\x18\x04 \x01(\x08\x12\x16\n\x0e\x61nswered_twice\x18\x05 \x01(\x08\x12\x10\n\x08outdated\x18\x06 \x01(\x08\x12\x14\n\x0crevision_key\x18\x07 \x01(\t\x12\r\n\x05index\x18\x08 \x01(\x05\x12\x0e\n\x06\x61nchor\x18\t \x01(\t\x12\x0e\n\x06headed\x18\n \x01(\x08\x32\xd3\x01\n\x0cLabelService\x12\\\n\tGetLabels\x12&.snowsift.internal.v1.GetLabelsRequest\x1a\'.snowsift.internal.v1.GetLabelsResponse\x12\x65\n\x0cStartConcept\x12).snowsift.internal.v1.StartConceptRequest\x1a*.snowsift.internal.v1.StartConceptResponseBc\n\x18\x63om.snowsift.internal.v1B\rSnowballProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#snowsift/internal/v1/snowball.proto\x12\x14snowsift.internal.v1\x1a\x1asnowsift/v1/snowball.proto\"\x9c\x01\n\x13StartConceptRequest\x12%\n\x07\x63oncept\x18\x01 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x33\n\x08\x65xamples\x18\x02 \x03(\x0b\x32!.snowsift.internal.v1.WeakExample\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x15\n\rvalidate_only\x18\x04 \x01(\x08\"\x16\n\x14StartConceptResponse\"X\n\x0bWeakExample\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\r\n\x05index\x18\x03 \x01(\x05\x12\x10\n\x08positive\x18\x04 \x01(\x08\"\xd1\x01\n\x18\x46indCurrentLabelsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12Y\n\x0eknown_versions\x18\x02 \x03(\x0b\x32\x41.snowsift.internal.v1.FindCurrentLabelsRequest.KnownVersionsEntry\x12\x14\n\x0csentence_ids\x18\x03 \x03(\t\x1a\x34\n\x12KnownVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"-\n\x19\x46indCurrentLabelsResponse\x12\x10\n\x08\x63oncepts\x18\x01 \x03(\t\"I\n\x10GetLabelsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rknown_version\x18\x02 \x01(\t\x12\x10\n\x08unstored\x18\x03 \x01(\x08\"\xe3\x06\n\x11GetLabelsResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12%\n\x07\x63oncept\x18\x02 \x01(\x0b\x32\x14.snowsift.v1.Concept\x12\x11\n\tpositives\x18\x03 \x03(\t\x12\x11\n\tnegatives\x18\x04 \x03(\t\x12\x11\n\tundecided\x18\x05 \x03(\t\x12\x16\n\x0e\x61nswered_twice\x18\x06 \x03(\t\x12\x45\n\x07lexicon\x18\x07 \x03(\x0b\x32\x34.snowsift.internal.v1.GetLabelsResponse.LexiconEntry\x12\x10\n\x08reviewed\x18\x08 \x03(\t\x12\x14\n\x0c\x64ouble_count\x18\t \x01(\x05\x12\x12\n\x05kappa\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x30\n\x06places\x18\x0b \x03(\x0b\x32 .snowsift.internal.v1.PlaceLabel\x12:\n\x10undecided_places\x18\x0c \x03(\x0b\x32 .snowsift.internal.v1.PlaceLabel\x12\x10\n\x08outdated\x18\r \x03(\t\x12T\n\x0ftraining_labels\x18\x0e \x03(\x0b\x32;.snowsift.internal.v1.GetLabelsResponse.TrainingLabelsEntry\x12\x11\n\tuntrained\x18\x0f \x03(\t\x12\x10\n\x08\x65xcluded\x18\x10 \x03(\t\x12P\n\rcopy_verdicts\x18\x11 \x03(\x0b\x32\x39.snowsift.internal.v1.GetLabelsResponse.CopyVerdictsEntry\x12\x15\n\rexcluded_keys\x18\x12 \x03(\x10\x12\x38\n\rweak_examples\x18\x13 \x03(\x0b\x32!.snowsift.internal.v1.WeakExample\x1a.\n\x0cLexiconEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x35\n\x13TrainingLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a\x33\n\x11\x43opyVerdictsEntry\x12\x0b\n\x03key\x18\x01 \x01(\x10\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x42\x08\n\x06_kappa\"\xc7\x01\n\nPlaceLabel\x12\x13\n\x0bsentence_id\x18\x01 \x01(\t\x12\x13\n\x0b\x64ocument_id\x18\x02 \x01(\t\x12\x0e\n\x06repeat\x18\x03 \x01(\x05\x12\x10\n\x08positive\x18\x04 \x01(\x08\x12\x16\n\x0e\x61nswered_twice\x18\x05 \x01(\x08\x12\x10\n\x08outdated\x18\x06 \x01(\x08\x12\x14\n\x0crevision_key\x18\x07 \x01(\t\x12\r\n\x05index\x18\x08 \x01(\x05\x12\x0e\n\x06\x61nchor\x18\t \x01(\t\x12\x0e\n\x06headed\x18\n \x01(\x08\x32\xc9\x02\n\x0cLabelService\x12\\\n\tGetLabels\x12&.snowsift.internal.v1.GetLabelsRequest\x1a\'.snowsift.internal.v1.GetLabelsResponse\x12t\n\x11\x46indCurrentLabels\x12..snowsift.internal.v1.FindCurrentLabelsRequest\x1a/.snowsift.internal.v1.FindCurrentLabelsResponse\x12\x65\n\x0cStartConcept\x12).snowsift.internal.v1.StartConceptRequest\x1a*.snowsift.internal.v1.StartConceptResponseBc\n\x18\x63om.snowsift.internal.v1B\rSnowballProtoP\x01Z\x1fsnowsift/internal/v1;internalv1\xaa\x02\x14Snowsift.Internal.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,6 +33,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'snowsift.internal.v1.snowba
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\030com.snowsift.internal.v1B\rSnowballProtoP\001Z\037snowsift/internal/v1;internalv1\252\002\024Snowsift.Internal.V1'
+  _globals['_FINDCURRENTLABELSREQUEST_KNOWNVERSIONSENTRY']._loaded_options = None
+  _globals['_FINDCURRENTLABELSREQUEST_KNOWNVERSIONSENTRY']._serialized_options = b'8\001'
   _globals['_GETLABELSRESPONSE_LEXICONENTRY']._loaded_options = None
   _globals['_GETLABELSRESPONSE_LEXICONENTRY']._serialized_options = b'8\001'
   _globals['_GETLABELSRESPONSE_TRAININGLABELSENTRY']._loaded_options = None
@@ -45,18 +47,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STARTCONCEPTRESPONSE']._serialized_end=270
   _globals['_WEAKEXAMPLE']._serialized_start=272
   _globals['_WEAKEXAMPLE']._serialized_end=360
-  _globals['_GETLABELSREQUEST']._serialized_start=362
-  _globals['_GETLABELSREQUEST']._serialized_end=435
-  _globals['_GETLABELSRESPONSE']._serialized_start=438
-  _globals['_GETLABELSRESPONSE']._serialized_end=1305
-  _globals['_GETLABELSRESPONSE_LEXICONENTRY']._serialized_start=1141
-  _globals['_GETLABELSRESPONSE_LEXICONENTRY']._serialized_end=1187
-  _globals['_GETLABELSRESPONSE_TRAININGLABELSENTRY']._serialized_start=1189
-  _globals['_GETLABELSRESPONSE_TRAININGLABELSENTRY']._serialized_end=1242
-  _globals['_GETLABELSRESPONSE_COPYVERDICTSENTRY']._serialized_start=1244
-  _globals['_GETLABELSRESPONSE_COPYVERDICTSENTRY']._serialized_end=1295
-  _globals['_PLACELABEL']._serialized_start=1308
-  _globals['_PLACELABEL']._serialized_end=1507
-  _globals['_LABELSERVICE']._serialized_start=1510
-  _globals['_LABELSERVICE']._serialized_end=1721
+  _globals['_FINDCURRENTLABELSREQUEST']._serialized_start=363
+  _globals['_FINDCURRENTLABELSREQUEST']._serialized_end=572
+  _globals['_FINDCURRENTLABELSREQUEST_KNOWNVERSIONSENTRY']._serialized_start=520
+  _globals['_FINDCURRENTLABELSREQUEST_KNOWNVERSIONSENTRY']._serialized_end=572
+  _globals['_FINDCURRENTLABELSRESPONSE']._serialized_start=574
+  _globals['_FINDCURRENTLABELSRESPONSE']._serialized_end=619
+  _globals['_GETLABELSREQUEST']._serialized_start=621
+  _globals['_GETLABELSREQUEST']._serialized_end=694
+  _globals['_GETLABELSRESPONSE']._serialized_start=697
+  _globals['_GETLABELSRESPONSE']._serialized_end=1564
+  _globals['_GETLABELSRESPONSE_LEXICONENTRY']._serialized_start=1400
+  _globals['_GETLABELSRESPONSE_LEXICONENTRY']._serialized_end=1446
+  _globals['_GETLABELSRESPONSE_TRAININGLABELSENTRY']._serialized_start=1448
+  _globals['_GETLABELSRESPONSE_TRAININGLABELSENTRY']._serialized_end=1501
+  _globals['_GETLABELSRESPONSE_COPYVERDICTSENTRY']._serialized_start=1503
+  _globals['_GETLABELSRESPONSE_COPYVERDICTSENTRY']._serialized_end=1554
+  _globals['_PLACELABEL']._serialized_start=1567
+  _globals['_PLACELABEL']._serialized_end=1766
+  _globals['_LABELSERVICE']._serialized_start=1769
+  _globals['_LABELSERVICE']._serialized_end=2098
 # @@protoc_insertion_point(module_scope)

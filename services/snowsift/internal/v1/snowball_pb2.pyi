@@ -109,6 +109,84 @@ class WeakExample(_message.Message):
 Global___WeakExample: _TypeAlias = WeakExample  # noqa: Y015
 
 @_typing.final
+class FindCurrentLabelsRequest(_message.Message):
+    """The request for FindCurrentLabels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class KnownVersionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    KNOWN_VERSIONS_FIELD_NUMBER: _builtins.int
+    SENTENCE_IDS_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """`corpora/{corpus}`."""
+    @_builtins.property
+    def known_versions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The `version` of the labels that the caller has, by the concept's name."""
+
+    @_builtins.property
+    def sentence_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sentences that have come into the corpus since."""
+
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        known_versions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        sentence_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["known_versions", b"known_versions", "parent", b"parent", "sentence_ids", b"sentence_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCurrentLabelsRequest: _TypeAlias = FindCurrentLabelsRequest  # noqa: Y015
+
+@_typing.final
+class FindCurrentLabelsResponse(_message.Message):
+    """The response of FindCurrentLabels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONCEPTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def concepts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The concepts that have no new answer, and whose answers and exclusions reach none of the sentences."""
+
+    def __init__(
+        self,
+        *,
+        concepts: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concepts", b"concepts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCurrentLabelsResponse: _TypeAlias = FindCurrentLabelsResponse  # noqa: Y015
+
+@_typing.final
 class GetLabelsRequest(_message.Message):
     """The request for GetLabels."""
 

@@ -40,6 +40,11 @@ class LabelServiceStub:
                 request_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsRequest.SerializeToString,
                 response_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsResponse.FromString,
                 _registered_method=True)
+        self.FindCurrentLabels = channel.unary_unary(
+                '/snowsift.internal.v1.LabelService/FindCurrentLabels',
+                request_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.FindCurrentLabelsRequest.SerializeToString,
+                response_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.FindCurrentLabelsResponse.FromString,
+                _registered_method=True)
         self.StartConcept = channel.unary_unary(
                 '/snowsift.internal.v1.LabelService/StartConcept',
                 request_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.StartConceptRequest.SerializeToString,
@@ -53,6 +58,13 @@ class LabelServiceServicer:
 
     def GetLabels(self, request, context):
         """Returns the labels that a concept's answers give.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindCurrentLabels(self, request, context):
+        """Tells which of many concepts need no call of GetLabels after an import.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +84,11 @@ def add_LabelServiceServicer_to_server(servicer, server):
                     servicer.GetLabels,
                     request_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsRequest.FromString,
                     response_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsResponse.SerializeToString,
+            ),
+            'FindCurrentLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindCurrentLabels,
+                    request_deserializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.FindCurrentLabelsRequest.FromString,
+                    response_serializer=snowsift_dot_internal_dot_v1_dot_snowball__pb2.FindCurrentLabelsResponse.SerializeToString,
             ),
             'StartConcept': grpc.unary_unary_rpc_method_handler(
                     servicer.StartConcept,
@@ -107,6 +124,33 @@ class LabelService:
             '/snowsift.internal.v1.LabelService/GetLabels',
             snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsRequest.SerializeToString,
             snowsift_dot_internal_dot_v1_dot_snowball__pb2.GetLabelsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCurrentLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/snowsift.internal.v1.LabelService/FindCurrentLabels',
+            snowsift_dot_internal_dot_v1_dot_snowball__pb2.FindCurrentLabelsRequest.SerializeToString,
+            snowsift_dot_internal_dot_v1_dot_snowball__pb2.FindCurrentLabelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -18,6 +18,8 @@ class LabelServiceStub:
     def __init__(self, channel: _grpc.Channel) -> None: ...
     GetLabels: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.GetLabelsRequest, _snowball_pb2.GetLabelsResponse]
     """Returns the labels that a concept's answers give."""
+    FindCurrentLabels: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.FindCurrentLabelsRequest, _snowball_pb2.FindCurrentLabelsResponse]
+    """Tells which of many concepts need no call of GetLabels after an import."""
     StartConcept: _grpc.UnaryUnaryMultiCallable[_snowball_pb2.StartConceptRequest, _snowball_pb2.StartConceptResponse]
     """Creates a concept together with its weak examples."""
 
@@ -31,6 +33,14 @@ class LabelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _snowball_pb2.GetLabelsResponse:
         """Returns the labels that a concept's answers give."""
+
+    @_abc_1.abstractmethod
+    def FindCurrentLabels(
+        self,
+        request: _snowball_pb2.FindCurrentLabelsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _snowball_pb2.FindCurrentLabelsResponse:
+        """Tells which of many concepts need no call of GetLabels after an import."""
 
     @_abc_1.abstractmethod
     def StartConcept(

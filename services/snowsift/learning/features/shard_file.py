@@ -31,12 +31,22 @@ def written(parts: Iterable[Features], dimension: int) -> Iterator[IO[bytes]]:
             for section, array in zip(sections, _arrays(part, entries), strict=True):
                 section.write(array.tobytes())
             rows, entries = rows + len(part), entries + len(part.terms.buckets)
-        # The offset of the first row's term counts is 0.
-        start = SHARD_HEADER.pack(VERSION.encode(), rows, dimension, entries) + bytes(8)
+        start = _header(rows, dimension, entries)
         for piece in checksums.append_to_stream(chain([start], *map(_drained, sections))):
             shard.write(piece)
         shard.seek(0)
         yield shard
+
+
+def to_bytes(features: Features) -> bytes:
+    """Returns the same bytes as `written`, for a short document."""
+    header = _header(len(features), features.dimension, len(features.terms.buckets))
+    return checksums.append(b"".join([header, *(array.tobytes() for array in _arrays(features, 0))]))
+
+
+def _header(rows: int, dimension: int, entries: int) -> bytes:
+    # The offset of the first row's term counts is 0.
+    return SHARD_HEADER.pack(VERSION.encode(), rows, dimension, entries) + bytes(8)
 
 
 def _arrays(part: Features, earlier_entries: int) -> tuple[Array, ...]:

@@ -3,6 +3,8 @@
 Stored models depend on this arithmetic.
 """
 
+from functools import cache
+
 import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, reciprocal
@@ -20,9 +22,10 @@ class Layout:
         [0.5, 0.25, 0.75]
     """
 
-    def __init__(self, before: Floats, length: Floats) -> None:
+    def __init__(self, before: Floats, length: Floats, index: Floats | None = None) -> None:
+        """Among excerpts, `before` counts within those, and `index` in the whole document."""
         self.before, self.length = before, length
-        self.position: Floats = (before + np.float32(0.5)) / length
+        self.position: Floats = ((before if index is None else index) + np.float32(0.5)) / length
         """The position runs from 0 at the start of the document to 1 at its end."""
 
     @classmethod
@@ -40,14 +43,14 @@ class Layout:
         """Returns the weighted mean of `values` over each place's neighbours. It needs whole documents.
 
         Args:
-            values: This holds a value for each place.
+            values: This holds a value for each place, along its last axis.
             window: This has the shape (distances, 2). Row k - 1 weighs the places k before and k after.
         """
-        sums, weights = np.zeros_like(values), np.zeros_like(values)
+        sums, weights = np.zeros_like(values), np.zeros(values.shape[-1], values.dtype)
         for distance, (earlier, later) in enumerate(window, 1):
             joined = (self.before[distance:] >= distance).astype(np.float32)
-            sums[distance:] += earlier * joined * values[:-distance]
-            sums[:-distance] += later * joined * values[distance:]
+            sums[..., distance:] += earlier * joined * values[..., :-distance]
+            sums[..., :-distance] += later * joined * values[..., distance:]
             weights[distance:] += earlier * joined
             weights[:-distance] += later * joined
         return sums * reciprocal(weights)
@@ -62,3 +65,13 @@ def knot_shares(position: Floats, knots: int) -> Floats:
     """
     distances = np.abs(position[:, None] * (knots - 1) - np.arange(knots))
     return np.asarray(np.maximum(0, 1 - distances), np.float32)
+
+
+def on_knots(values: Floats, weights: Floats) -> Array:
+    """Returns a line's height at values in 0..1, given its heights at evenly spaced knots."""
+    return np.asarray(np.interp(values, _knots(len(weights)), weights))
+
+
+@cache
+def _knots(count: int) -> Array:
+    return np.linspace(0, 1, count)

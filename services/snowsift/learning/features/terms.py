@@ -9,7 +9,8 @@ import unicodedata
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +63,10 @@ class TermCounts:
         entries = slice(offsets[0], offsets[-1])
         return TermCounts(offsets - offsets[0], self.buckets[entries], self.counts[entries])
 
+    def among(self, buckets: Array) -> "TermCounts":
+        """Returns the counts with each bucket replaced by its position in a sorted list that has them all."""
+        return TermCounts(self.offsets, buckets.searchsorted(self.buckets).astype(np.int32), self.counts)
+
     def words(self) -> Array:
         """Returns each row's number of words. A row of n words counts n - 1 pairs too."""
         return (run_sums(self.counts, self.offsets).astype(np.int32) + 1) // 2
@@ -75,17 +80,17 @@ class TermCounts:
 
     def dot_tfidf(self, weighted_idf: Floats, idf_squared: Floats) -> Floats:
         """Returns each row's TF-IDF times one or more columns of weights, without forming the TF-IDF."""
-        shape = (len(self.offsets) - 1, BUCKETS)
+        shape = (len(self.offsets) - 1, len(idf_squared))
         weights, repeated = np.ones(len(self.counts), np.float32), np.flatnonzero(self.counts > 1)
         weights[repeated] = SUBLINEAR.take(self.counts[repeated])
         matrix = sparse.csr_matrix((weights, self.buckets, self.offsets.astype(np.int32)), shape)
         sums = matrix @ weighted_idf
         matrix.data *= matrix.data
-        return np.asarray((sums.T * reciprocal(np.sqrt(matrix @ idf_squared))).T)
+        return np.asarray((sums.T * reciprocal(np.sqrt(matrix @ idf_squared)).T).T)
 
     def sums(self, table: Floats, powers: Sequence[int]) -> Floats:
         """Returns each row's sums of the table's columns, with each term times (1 + ln count) ** power."""
-        shape, offsets = (len(self.offsets) - 1, BUCKETS), self.offsets.astype(np.int32)
+        shape, offsets = (len(self.offsets) - 1, len(table)), self.offsets.astype(np.int32)
         sums = (
             sparse.csr_matrix((np.ones(len(self.counts), np.float32), self.buckets, offsets), shape) @ table
         )
@@ -112,7 +117,7 @@ def count_terms(texts: Sequence[str]) -> TermCounts:
         [1, 1, 1, 2]
     """
     hashes = [_word_hashes(text) for text in texts]
-    words = np.array([word for row in hashes for word in row], np.uint64)
+    words = np.fromiter(chain.from_iterable(hashes), np.uint64)
     rows = np.repeat(np.arange(len(texts)), np.array([len(row) for row in hashes], np.intp))
     paired = rows[1:] == rows[:-1]
     cells = (np.concatenate([rows, rows[1:][paired]]) << BITS) | _buckets(words, paired)
@@ -140,8 +145,9 @@ def inverse_frequencies(frequencies: Array, sentences: int) -> Floats:
         >>> inverse_frequencies(np.array([1, 9]), 9).tolist()
         [0.0, 1.0]
     """
-    idf = 1 + np.log((1 + sentences) / (1 + frequencies))
-    return np.where(frequencies > 1, idf, 0).astype(np.float32)
+    idf, known = np.zeros(len(frequencies), np.float32), np.flatnonzero(frequencies > 1)
+    idf[known] = 1 + np.log((1 + sentences) / (1 + frequencies[known]))
+    return idf
 
 
 def _words(text: str) -> list[str]:
@@ -149,7 +155,12 @@ def _words(text: str) -> list[str]:
 
 
 def _word_hashes(text: str) -> list[int]:
-    return [zlib.crc32(word[:WORD_LENGTH].encode()) for word in _words(text)]
+    return list(chain.from_iterable(map(_run_hashes, unicodedata.normalize("NFKC", text).casefold().split())))
+
+
+@lru_cache(1 << 16)
+def _run_hashes(run: str) -> tuple[int, ...]:
+    return tuple(zlib.crc32(word[:WORD_LENGTH].encode()) for word in _WORD.findall(run))
 
 
 def _buckets(words: Array, paired: Array) -> Array:

@@ -13,13 +13,15 @@ from snowsift.learning.arrays import Array, Floats, Mask
 from snowsift.learning.features.terms import BUCKETS
 from snowsift.learning.learners import linear
 from snowsift.learning.learners.base import NEGATIVE, POSITIVE, TrainingSet
-from snowsift.learning.models.scorers import by_bucket
+from snowsift.learning.models.scorers import LinearScorer, by_bucket
 from snowsift.learning.pool import Pool, Ranking
 
 SCALE = 0.015
 TELLING_SCALE = 0.06
 """A keyword's value is its IDF times `SCALE`, and this much more if it alone would find just the yeses."""
 FEWEST_ANSWERS = 2
+TYPICAL_SHARE = 0.025
+"""In a sentence of 20 words, a term's TF-IDF is about this much of its IDF."""
 
 
 class Keywords(NamedTuple):
@@ -51,8 +53,14 @@ def of(examples: TrainingSet, without: Mask | None = None) -> Keywords:
     return Keywords(present[:count][:, buckets] @ sparse.diags(values), buckets, values)
 
 
-def rank(pool: Pool, examples: TrainingSet) -> tuple[Ranking, float]:
-    """Fits the linear learner with keywords, and returns its margins over the pool and its boundary."""
+def fit(examples: TrainingSet) -> tuple[LinearScorer, Floats, float]:
+    """Fits the linear learner with keywords. Returns its scorer, the keywords' weights and its boundary."""
     keywords = of(examples)
     svm = linear.fit_svm(examples, keywords.matrix)
-    return pool.rank(svm.scorer, keywords.weights(svm.extra_weights)), svm.boundary
+    return svm.scorer, keywords.weights(svm.extra_weights), svm.boundary
+
+
+def rank(pool: Pool, examples: TrainingSet) -> tuple[Ranking, float]:
+    """Fits the linear learner with keywords, and returns its margins over the pool and its boundary."""
+    scorer, weights, boundary = fit(examples)
+    return pool.rank(scorer, weights), boundary

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property, partial
@@ -17,7 +18,7 @@ from snowsift.learning.features import terms
 from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.models import model_zip
 from snowsift.learning.models.calibration import Calibration, Evidence, margin_of
-from snowsift.learning.models.headed import HeadedScorer
+from snowsift.learning.models.headed import HeadedScorer, margins_of_each
 from snowsift.learning.models.lexicon import LexiconScorer
 from snowsift.learning.models.model_zip import MANIFEST, WEIGHTS, typed
 from snowsift.learning.models.rescoring import HeadedRescoringScorer, RescoringScorer
@@ -50,6 +51,7 @@ _LOADERS: dict[str, Callable[[Mapping[str, Any], Mapping[str, Array], Files], Sc
     )
 }
 _TEXTS_AT_ONCE = 4096
+_SCORES_AT_ONCE = 100_000
 _SVM_SPREAD, _OTHER_SPREAD = 0.9, 6
 
 
@@ -174,6 +176,28 @@ class Model:
             _LOADERS[about["kind"]](about["settings"], tensors, archive.read),
             Calibration.load(manifest["calibration"]) if "calibration" in manifest else None,
         )
+
+
+def score_with_each(
+    models: Sequence[Model], documents: Sequence[Features], texts: Sequence[Texts]
+) -> list[list[Floats]]:
+    """Returns what `score_each` gives for each model. Those with compact scorers share one pass."""
+    starts, alike, scores = list(accumulate(map(len, documents), initial=0)), defaultdict(list), {}
+    for at, model in enumerate(models):
+        if starts[-1] and isinstance(scorer := model.scorer, HeadedScorer) and scorer.buckets is not None:
+            alike[scorer.window.tobytes(), scorer.full_length, model.encoder.dimension].append((at, scorer))
+        else:
+            scores[at] = model.score_each(documents, texts)
+    for group in alike.values():
+        prepared, size = (
+            list(map(models[group[0][0]]._prepared, documents, texts)),
+            1 + _SCORES_AT_ONCE // starts[-1],
+        )
+        for first in range(0, len(group), size):
+            numbers, scorers = zip(*group[first : first + size], strict=True)
+            for at, own in zip(numbers, sigmoid(margins_of_each(scorers, prepared)), strict=True):
+                scores[at] = [own[start:end] for start, end in pairwise(starts)]
+    return [scores[at] for at in range(len(models))]
 
 
 def with_threshold(data: bytes, threshold: float) -> bytes:

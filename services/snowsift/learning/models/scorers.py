@@ -12,7 +12,7 @@ import numpy as np
 
 from snowsift.learning.arrays import Array, Floats, Indices, offsets_of, sigmoid, unit_rows
 from snowsift.learning.features.featurization import Features, directions, project_directions
-from snowsift.learning.features.surroundings import Layout
+from snowsift.learning.features.surroundings import Layout, on_knots
 from snowsift.learning.features.terms import BUCKETS, joined_terms
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -110,8 +110,7 @@ class LinearScorer(Scorer):
 
     def margins(self, own: Floats, as_neighbour: Floats, layout: Layout) -> Floats:
         """Returns each place's margin, given what its sentence adds to itself and to its neighbours."""
-        knots = np.linspace(0, 1, len(self.position_weights))
-        position = np.interp(layout.position, knots, self.position_weights).astype(np.float32)
+        position = on_knots(layout.position, self.position_weights).astype(np.float32)
         around = layout.window_mean(as_neighbour, self.window) + position
         return np.asarray(own + self.bias + layout.reliance(self.full_length) * around, np.float32)
 

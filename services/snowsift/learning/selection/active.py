@@ -27,8 +27,8 @@ _SHORTLIST = 25
 """Each question is chosen among this many candidates of each kind."""
 
 
-def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
-    """Returns up to `size` askable rows, in the order in which to ask about them."""
+def choose(pool: Pool, answers: LabelledRows, size: int, spare: int = 0) -> Indices:
+    """Returns up to `size` askable rows in the order in which to ask about them, and then `spare` more."""
     ranking, _ = keywords.rank(pool, linear.select(pool, answers))
     count, askable = _SHORTLIST * size, answers.askable
     rows = np.union1d(ranking.best(count, askable), ranking.closest(count, askable, 0))
@@ -38,7 +38,7 @@ def choose(pool: Pool, answers: LabelledRows, size: int) -> Indices:
         priorities = np.stack([margins, -np.abs(margins)]) - KNOWN_PENALTY * has_yes
     else:
         priorities = np.stack([*[margins] * AIMED_BEST_FIRST, -np.abs(margins)])
-    return spread(pool, rows, priorities, answers, size)
+    return spread(pool, rows, priorities, answers, size + spare)
 
 
 def spread(pool: Pool, rows: Indices, priorities: Floats, answers: LabelledRows, size: int) -> Indices:

@@ -43,6 +43,7 @@ _PARAGRAPH_NUMBER = re.compile(
 )
 _BAR_FOR_L = re.compile(r"(?<=[a-z])\|(?=[a-z])")
 _BROKEN_WORD = re.compile(r"(?<=[a-z]{2})-\s+(?=[a-z])")
+_LONE_DASH = re.compile(r"(?<=\s)-+(?=\s+[^\d\s])")
 _PLAIN = {
     **dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-"),
     **dict.fromkeys(map(ord, "\u2018\u2019`\u00b4"), "'"),
@@ -52,7 +53,7 @@ _PLAIN = {
 # What matches neither branch is a word. Any sign that could be part of a number or a result is one too.
 _TOKEN = re.compile(
     r"""
-    (?<=[^\W_])-(?=[^\W\d_]) | (?<=\s)-+(?=\s+[^\d\s]) | (?<=[^\W\d_])--(?=[^\W\d_])
+    (?<=[^\W_])-(?=[^\W\d_]) | (?<=[^\W\d_])--(?=[^\W\d_])
     | [.,:](?!\d) | (?<!\d)['"] | [!()\[\]_]
     | ([^\W_]+ | \S)""",
     re.VERBOSE,
@@ -100,22 +101,30 @@ def copy_key(text: str) -> int:
         text = text.strip("*") or text
     if number := _PARAGRAPH_NUMBER.match(text):
         text = text[number.end() :]
-    shapes, exact, is_negated = [], [], False
-    mended = _BAR_FOR_L.sub("l", _BROKEN_WORD.sub("", text)).casefold().rstrip(";~| ")
-    for token in filter(None, _TOKEN.findall(mended)):
-        is_negated = is_negated or token in _NEGATIONS
-        # A semicolon ends what a negation covers.
-        if token != ";" or is_negated:
-            shape, kept = _read(token)
-            shapes.append(shape)
-            exact.append(kept)
-    if exact[:1] == ["no "] and re.match(r"\W*no\s*[^\w\s]", text, re.IGNORECASE):
-        exact.append("reply")
-    content = f"{''.join(shapes)}\n{''.join(exact)}" if shapes else text
+    mended = _BROKEN_WORD.sub("", text) if "-" in text else text
+    mended = (_BAR_FOR_L.sub("l", mended) if "|" in mended else mended).casefold().rstrip(";~| ")
+    mended = _LONE_DASH.sub("", mended) if "-" in mended else mended
+    if ";" in mended:
+        # A semicolon counts only where it ends what a negation covers.
+        first = next((each.start() for each in _TOKEN.finditer(mended) if each[1] in _NEGATIONS), len(mended))
+        mended = mended[:first].replace(";", " ") + mended[first:]
+    shapes, exact, tokens = zip(*map(_read_run, mended.split() or [""]), strict=True)
+    is_reply = next(filter(None, tokens), "") == "no " and re.match(r"\W*no\s*[^\w\s]", text, re.IGNORECASE)
+    content = f"{''.join(shapes)}\n{''.join(exact)}{'reply' if is_reply else ''}" if any(tokens) else text
     return int.from_bytes(hashlib.blake2b(content.encode(), digest_size=8).digest(), signed=True)
 
 
 @lru_cache(1 << 16)
+def _read_run(run: str) -> tuple[str, str, str]:
+    """Returns the shapes and the exact parts of the tokens between two spaces, and a mark of the first."""
+    read = [_read(token) for token in _TOKEN.findall(run) if token]
+    return (
+        "".join(shape for shape, _ in read),
+        "".join(kept for _, kept in read),
+        (read[0][1] or " ") if read else "",
+    )
+
+
 def _read(token: str) -> tuple[str, str]:
     """Returns how a token looks to OCR, and those of its parts that must also match letter for letter."""
     token = _SLIPS.get(token, token)

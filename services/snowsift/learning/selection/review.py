@@ -34,6 +34,8 @@ class SelectedBatch:
     It is "exhausted" when nothing is left to ask, "all_negative" by the paper's rule, and "all_confirmed"
     when every document or case that is left has a yes.
     """
+    spare: Sequence[Pick] = ()
+    """These come next, for when another reviewer has meanwhile been given some of the picks."""
 
 
 def seed_batch(pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]]) -> SeedBatch:
@@ -56,7 +58,13 @@ def seed_batch(pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]]) ->
 
 
 def next_batch(
-    recipe: str, pool: Pool, state: ReviewState, *, size: int, last_batch: Sequence[bool] | None
+    recipe: str,
+    pool: Pool,
+    state: ReviewState,
+    *,
+    size: int,
+    last_batch: Sequence[bool] | None,
+    spare: int = 0,
 ) -> SelectedBatch:
     """Returns up to `size` questions.
 
@@ -75,10 +83,11 @@ def next_batch(
     if questions == "snowball" and (len(answers.positives) or len(answers.seeds)):
         rows = snowball.choose(pool, answers, size)
     elif questions not in ("random", "snowball") and answers.has_lead:
-        rows = active.choose(pool, answers, size)
+        rows = active.choose(pool, answers, size, spare)
     else:
         rows = answers.sample(answers.askable, size)
-    return SelectedBatch(pool.picks(rows, answers.askable))
+    picks = pool.picks(rows, answers.askable)
+    return SelectedBatch(picks[:size], spare=picks[size:])
 
 
 def starts_with_seeds(recipe: str) -> bool:

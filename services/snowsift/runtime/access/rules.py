@@ -55,7 +55,7 @@ _METHODS = {
         CreateConceptFromColumn""",
     Rule(REVIEW, "delete"): "DeleteGwasResults",
     Rule(WRITE, "change"): "CancelOperation",
-    Rule(INGEST, "import"): "ImportDocument RetryDocument",
+    Rule(INGEST, "import"): "ImportDocument BatchImportDocuments RetryDocument",
     Rule(INGEST): "ReportImportProblem",
     Rule(INGEST, "change"): "DeleteImportProblem BatchUpdateDocuments BatchUpdateCases",
     Rule(INGEST, "read"): "ListParkedMessages",
@@ -64,7 +64,7 @@ _METHODS = {
     Rule(ADMIN, "import"): "ImportModel ImportGwasModel",
     Rule(ADMIN, "change"): """
         CreateCorpus RenameConcept HoldOutDocuments RebuildIndex TrainParagraphFilter
-        MergeCases UndoCaseMerge RenameTable""",
+        EncodeCorpus MergeCases UndoCaseMerge RenameTable""",
     # A corpus under a new name gets what senders address to that name.
     Rule(ADMIN, "change", Scope.SITE): "RenameCorpus",
     Rule(ADMIN, "promote"): "PromoteModel",

@@ -71,6 +71,19 @@ def packed(response: Message) -> bytes:
     return envelope.SerializeToString()
 
 
+def new_row(kind: str, target: str, request_id: str) -> dict[str, Any]:
+    """Returns what a new job's row holds whatever its state."""
+    call = calls.current()
+    return {
+        "id": new_id(),
+        "corpus": names.corpus_of(target),
+        "kind": kind,
+        "target": target,
+        "request_id": checked_request_id(request_id),
+        "lineage": {calls.REQUEST_HEADER: call.request_id, calls.TRACE_HEADER: call.traceparent},
+    }
+
+
 class Jobs:
     def __init__(self, database: Database, send: Callable[[str, str], None], lease_seconds: float) -> None:
         """`send(queue, task_id)` asks for a run. It may lose the request, since the sweeper asks again."""
@@ -103,17 +116,11 @@ class Jobs:
 
         `clean_up` runs if the job fails or is cancelled.
         """
-        corpus, call = names.corpus_of(target), calls.current()
-        row = {
-            "id": new_id(),
-            "corpus": corpus,
-            "kind": kind,
-            "target": target,
-            "request_id": checked_request_id(request_id),
+        corpus = names.corpus_of(target)
+        row = new_row(kind, target, request_id) | {
             "key": key or None,
             "state": JobState.RUNNING if cancellable else JobState.CLEANING,
             "clean_up": clean_up and asdict(clean_up),
-            "lineage": {calls.REQUEST_HEADER: call.request_id, calls.TRACE_HEADER: call.traceparent},
         }
         # The job that holds the key can end between the two statements.
         while True:

@@ -6,6 +6,8 @@ import grpc
 
 from snowsift.internal.v1 import corpus_pb2_grpc as internal_corpus
 from snowsift.internal.v1 import ocr_pb2_grpc as internal_ocr
+from snowsift.internal.v1 import search_pb2_grpc as internal_search
+from snowsift.internal.v1 import segmentation_pb2_grpc as internal_segmentation
 from snowsift.internal.v1 import snowball_pb2_grpc as internal_snowball
 from snowsift.internal.v1 import table_pb2_grpc as internal_table
 from snowsift.internal.v1 import training_pb2_grpc as internal_training
@@ -48,11 +50,13 @@ class Peers:
         self.ocr = ocr_pb2_grpc.OcrServiceStub(ocr)
         self.stored_files = internal_ocr.StoredFileServiceStub(ocr)
         self.segmentation = segmentation_pb2_grpc.SegmentationServiceStub(channel("segmentation"))
+        self.batch_segmentation = internal_segmentation.BatchSegmentationServiceStub(channel("segmentation"))
         self.embedding = embedding_pb2_grpc.EmbeddingServiceStub(channel("embedding"))
         self.corpus = corpus_pb2_grpc.CorpusServiceStub(corpus)
         self.store = internal_corpus.CorpusStoreServiceStub(corpus)
         self.changes = internal_corpus.ChangeLogServiceStub(corpus)
         self.search = search_pb2_grpc.SearchServiceStub(channel("search"))
+        self.shortlists = internal_search.ShortlistServiceStub(channel("search"))
         self.labels = internal_snowball.LabelServiceStub(channel("snowball"))
         self.training = training_pb2_grpc.TrainingServiceStub(channel("training"))
         self.measurements = internal_training.MeasurementServiceStub(channel("training"))

@@ -1,10 +1,12 @@
 """Writes, lists and deletes the files of a blob store that is a folder."""
 
+import ctypes
+import io
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -14,6 +16,8 @@ from snowsift.system import privacy
 
 _PARTIAL = re.compile(r"#\d+$")
 _TRIES = 5
+_FEW_FILES = 16
+_SYNC_FILE_SYSTEM = getattr(ctypes.CDLL(None, use_errno=True), "syncfs", None)
 
 
 def is_partial(key: str) -> bool:
@@ -55,6 +59,24 @@ class BlobFolder:
             # A deletion may have taken the file and its folder already.
             with suppress(FileNotFoundError):
                 _sync(folder)
+
+    def put_new(self, files: Mapping[str, bytes]) -> None:
+        """Writes files in place, and then waits for the disk once. That flushes other writes too."""
+        if not _SYNC_FILE_SYSTEM or len(files) <= _FEW_FILES:
+            for key, data in files.items():
+                self.put(key, data)
+            return
+        # It is opened first, since the call reports only the failures that come later.
+        root = os.open(self._root, os.O_RDONLY)
+        try:
+            for key, data in files.items():
+                with io.FileIO(self._create(self._path(key), []), "wb") as file:
+                    if file.write(data) != len(data):
+                        raise OSError("the disk is full")
+            if _SYNC_FILE_SYSTEM(root):
+                raise OSError(ctypes.get_errno(), "the files were not written")
+        finally:
+            os.close(root)
 
     def files(self, folder: str) -> Iterator[tuple[str, float]]:
         """Yields the key and the time of each file under a folder, partial ones too."""

@@ -3,11 +3,11 @@
 import hashlib
 import io
 import mmap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
@@ -17,12 +17,14 @@ from obstore.store import LocalStore, S3Store
 
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from snowsift.runtime.storage.blob_folder import BlobFolder, is_partial
+from snowsift.runtime.storage.copies import SharedCopies
 from snowsift.system.scratch import scratch_folder
 
 MISSING, DAMAGED = "BLOB_MISSING", "BLOB_DAMAGED"
 # The library follows HTTP_PROXY and its kin unless it is given a proxy, so it gets one that no host uses.
 _NO_PROXY = {"proxy_url": "http://unused.invalid", "proxy_excludes": "*,0.0.0.0/0,::/0"}
 _REQUESTS_AT_ONCE = 16
+_SHARED_BYTES = 64 * 1024
 
 
 class Blobs:
@@ -37,6 +39,7 @@ class Blobs:
         self.folder = Path(unquote(parts.path)) if parts.scheme == "file" else None
         self._store: LocalStore | S3Store
         self._files: BlobFolder | None = None
+        self._copies = SharedCopies()
         if self.folder:
             with _translated():
                 self._files = BlobFolder(self.folder, shared=shared)
@@ -54,6 +57,15 @@ class Blobs:
             else:
                 # In one request: a bucket keeps the parts of a multipart upload that is cut off, unlisted.
                 self._store.put(key, _buffer(data), use_multipart=False)
+
+    def put_new(self, blobs: Mapping[str, bytes]) -> None:
+        """Writes small blobs, durably. A crash may cut one short, so no record may name them yet."""
+        if self._files:
+            with _translated():
+                self._files.put_new(blobs)
+            return
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as requests:
+            list(requests.map(self.put, blobs, blobs.values()))
 
     def get(self, key: str) -> bytes:
         with _translated():
@@ -126,7 +138,8 @@ class Blobs:
     def local_path(self, key: str, sha256: str = "") -> Iterator[Path]:
         """Gives a file to read the blob from. A bucket's is copied, and the copy removed afterwards.
 
-        With `sha256`, a blob that has another hash is refused.
+        With `sha256`, a blob that has another hash is refused, and the many tasks that read a long file share
+        one copy.
         """
         if self.folder:
             self.size(key)
@@ -137,6 +150,14 @@ class Blobs:
                     _check(_digest(path, status.st_size, status.st_ctime_ns), sha256)
             yield path
             return
+        copy = partial(self._copy, key, sha256)
+        # The size is asked for each time, so that no copy serves once its blob is deleted.
+        is_shared = bool(sha256) and self.size(key) > _SHARED_BYTES
+        with self._copies.use(f"{key} {sha256}", copy) if is_shared else copy() as path:
+            yield path
+
+    @contextmanager
+    def _copy(self, key: str, sha256: str) -> Iterator[Path]:
         with scratch_folder() as folder:
             digest = hashlib.sha256()
             with _translated(), (folder / "blob").open("wb") as copy:

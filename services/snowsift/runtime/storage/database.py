@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cache, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -25,6 +26,7 @@ T = TypeVar("T")
 # A writer in another process cannot wake a waiter here, so a waiter looks again this often.
 POLL_SECONDS = 0.25
 BATCH = 1000
+_FEW_ROWS = 20
 DAMAGED = "DATABASE_DAMAGED"
 # A direct deletion waits this long for readers to let go of the deleted rows.
 PURGE_SECONDS = 10
@@ -234,14 +236,39 @@ def after_commit(session: Session, action: Callable[[], None]) -> None:
 
 def insert_missing(session: Session, table: type[Table] | sa.Table, rows: Sequence[dict[str, Any]]) -> None:
     """Inserts the rows that would break no unique constraint."""
-    if rows:
-        session.connection().execute(_inserting(session.get_bind().dialect.name, table, False), rows)
+    _insert(session, table, rows, replace=False)
 
 
 def insert_or_replace(session: Session, table: type[Table], rows: Sequence[dict[str, Any]]) -> None:
     """Writes whole rows, over any that have the same primary key."""
-    if rows:
-        session.connection().execute(_inserting(session.get_bind().dialect.name, table, True), rows)
+    _insert(session, table, rows, replace=True)
+
+
+def _insert(session: Session, table: Any, rows: Sequence[dict[str, Any]], *, replace: bool) -> None:
+    connection, dialect = session.connection(), session.get_bind().dialect.name
+    if (
+        len(rows) > _FEW_ROWS
+        and dialect == "sqlite"
+        and (plain := _plain_insert(table, replace, tuple(rows[0])))
+    ):
+        connection.exec_driver_sql(plain[0], list(map(plain[1], rows)))
+    elif rows:
+        connection.execute(_inserting(dialect, table, replace), rows)
+
+
+@cache
+def _plain_insert(table: Any, replace: bool, keys: tuple[str, ...]) -> tuple[str, Callable[..., Any]] | None:
+    """Returns SQLite's statement and what picks a row's values, unless those need converting or filling in.
+
+    SQLAlchemy takes longer to look at each value than SQLite takes to store it.
+    """
+    columns = getattr(table, "__table__", table).c
+    if len(keys) < 2 or any(
+        isinstance(each.type, sa.JSON) or (each.default and each.name not in keys) for each in columns
+    ):
+        return None
+    compiled = _inserting("sqlite", table, replace).compile(dialect=sqlite.dialect(), column_keys=list(keys))
+    return str(compiled), itemgetter(*compiled.positiontup or ())
 
 
 @cache
@@ -292,6 +319,7 @@ def _engine(url: str | sa.URL) -> sa.Engine:
         sa.event.listen(engine, "do_connect", partial(_create_sqlite, Path(url.database)))
         sa.event.listen(engine, "connect", _configure_sqlite)
         sa.event.listen(engine, "begin", _begin_sqlite)
+        sa.event.listen(engine, "do_executemany", sqlite_files.insert_together)
         return engine
     if url.get_backend_name() in ("postgresql", "postgres"):
         return sa.create_engine(

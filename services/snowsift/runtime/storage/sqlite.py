@@ -1,13 +1,35 @@
-"""These helpers keep SQLite files private, erase deleted rows from them, and recognise damage."""
+"""These helpers keep SQLite files private, write many rows, erase deleted ones, and recognise damage."""
 
 import glob
+import re
 import sqlite3
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from snowsift.system import privacy
 
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _DAMAGE_MESSAGES = ("Could not decode to UTF-8", "no such table", "unsupported file format")
+_INSERT = re.compile(r"(INSERT [^?]* VALUES )(\([?, ]+\))([^?]*)")
+_ROWS_AT_ONCE = 200
+
+
+def insert_together(
+    cursor: sqlite3.Cursor, statement: str, rows: Sequence[Sequence[object]], *_: object
+) -> bool:
+    """Runs an insert with many rows in each statement, and returns False for any other statement.
+
+    `executemany` hands the GIL to another thread for each row, and all that while the writer keeps its lock.
+    """
+    if not (parts := _INSERT.fullmatch(statement)):
+        return False
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        cursor.execute(
+            f"{parts[1]}{', '.join([parts[2]] * len(some))}{parts[3]}", list(chain.from_iterable(some))
+        )
+    return True
 
 
 def restrict(path: Path) -> None:

@@ -1,12 +1,13 @@
 """Hands each reviewer their next questions. A batch is stored, so a review can be left and resumed."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import cast
+from collections.abc import Callable, Mapping, Sequence, Set
+from functools import cached_property, partial
+from itertools import chain
+from typing import NamedTuple, cast
 
-from snowsift.corpus_access import copies
+from snowsift.corpus_access import copies, corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.corpus_access.pool_cache import Snapshot
+from snowsift.corpus_access.pool_cache import CorpusState
 from snowsift.errors import InvalidArgument
 from snowsift.learning import recipes
 from snowsift.learning.pool import Aim, Pick
@@ -23,6 +24,8 @@ from snowsift.v1 import snowball_pb2 as pb
 from snowsift.v1.search_pb2 import SearchRequest
 
 MAX_HELD = 200
+SPARE = 3 * review.BATCH_SIZE
+"""With this many spare picks, four reviewers can ask at once and none has to pick again."""
 _RAN_OUT = (pb.Batch.STOP_EXHAUSTED, pb.Batch.STOP_ALL_NEGATIVE, pb.Batch.STOP_ALL_CONFIRMED)
 
 
@@ -32,9 +35,34 @@ def next_batch(runtime: Runtime, request: pb.NextBatchRequest) -> pb.Batch:
     held = {answer_rows.checked_sentence_id(id_, "held_sentence_ids") for id_ in request.held_sentence_ids}
     if request.recheck:
         return rechecking.next_batch(runtime, request.name, held)
-    # One at a time, so that two reviewers are never handed the same sentence.
-    with concepts.questions_lock(runtime, request.name):
-        return _Review(runtime, request.name, held).next_batch()
+    picked = None
+    while True:
+        # Questions are handed out one call at a time, so that two reviewers never get the same sentence.
+        with concepts.questions_lock(runtime, request.name):
+            step = _Review(runtime, request.name, held)
+            batch = step.next_batch(picked)
+        if batch:
+            return batch()
+        # Picking is slow, so no other reviewer waits for it.
+        picked = step.pick()
+
+
+class _Picked(NamedTuple):
+    """These picks are not stored yet. They are the best first, and there may be more than a batch needs."""
+
+    basis: object
+    taken: Set[str]
+    """These sentences were answered or handed out before the picking began."""
+    picks: Sequence[Pick]
+    size: int
+    revisions: Mapping[str, str]
+    seeds: Sequence[str] = ()
+    unmatched: Sequence[str] = ()
+    stop: str = ""
+
+
+_Reply = Callable[[], pb.Batch]
+"""A _Reply puts together a response whose questions are claimed, and needs no lock."""
 
 
 def _stop(code: str) -> pb.Batch.Stop.ValueType:
@@ -53,18 +81,69 @@ class _Review:
         in_hand = len(held.intersection(assignments.unanswered))
         self._left = max(0, self._concept.budget - len(self._log.budgeted_subjects) - in_hand)
 
-    def next_batch(self) -> pb.Batch:
-        """Returns the caller's own open questions, or else those that nobody holds, or else new ones."""
+    def next_batch(self, picked: _Picked | None) -> _Reply | None:
+        """Claims the caller's own open questions, or else those that nobody holds, or else the picked ones.
+
+        It returns None if questions must be picked first.
+        """
         if recipes.get(self._concept.recipe).questions == "terms":
-            return self._hand_out_terms()
+            terms = self._hand_out_terms()
+            return lambda: terms
         if own := self._own_questions():
             return self._hand_out(own)
         seconds = self._assignments.free(self._seconds, self._reviewer)[: review.BATCH_SIZE]
         if len(seconds) == review.BATCH_SIZE:
             return self._hand_out(seconds)
-        if not self._free_firsts() and (stop := self._pick()):
-            return self._hand_out(seconds, stop)
+        if not self._free_firsts():
+            if self._room <= 0:
+                return self._hand_out(
+                    seconds, pb.Batch.STOP_HANDED_OUT if self._left else pb.Batch.STOP_BUDGET
+                )
+            if picked is None or picked.basis != self._basis:
+                return None
+            if picked.stop:
+                return self._hand_out(
+                    seconds, pb.Batch.STOP_HANDED_OUT if self._firsts else _stop(picked.stop)
+                )
+            if not self._store(picked):
+                return None
         return self._hand_out([*seconds, *self._free_firsts()])
+
+    def pick(self) -> _Picked:
+        concept, pools = self._concept, self._runtime.pools
+        corpus = pools.state(self._corpus, concept.recipe)
+        seeds = [seed for seed in concept.seeds if seed not in concept.searched_seeds]
+        seeds = seeds if review.starts_with_seeds(concept.recipe) else []
+        state, hits = self._state(corpus, seeds or concept.seeds), list(map(self._hits, seeds))
+        pool, revisions = pools.snapshot(corpus, state, seeds or concept.seeds, also=chain(*hits))
+        if not len(pool):
+            raise concepts.no_sentences()
+        if seeds:
+            seeded = review.seed_batch(pool, state, hits)
+            unmatched = [seeds[at] for at in seeded.by_meaning]
+            return _Picked(
+                self._basis, self._taken, seeded.picks, len(seeded.picks), revisions, seeds, unmatched
+            )
+        size = min(review.BATCH_SIZE, self._room)
+        batch = review.next_batch(
+            concept.recipe, pool, state, size=size, last_batch=self._last_verdicts(), spare=SPARE
+        )
+        stop = "" if batch.picks else batch.stop or "exhausted"
+        return _Picked(self._basis, self._taken, [*batch.picks, *batch.spare], size, revisions, stop=stop)
+
+    @property
+    def _basis(self) -> object:
+        """Returns the settings that picks depend on. If one changes meanwhile, they are picked again."""
+        concept = self._concept
+        return concept.id, concept.recipe, concept.seeds, concept.searched_seeds, concept.aim, concept.prior
+
+    @property
+    def _taken(self) -> Set[str]:
+        return self._log.sentences.union(self._firsts, self._held)
+
+    @property
+    def _room(self) -> int:
+        return self._left - len(self._firsts)
 
     @property
     def _firsts(self) -> list[str]:
@@ -83,10 +162,13 @@ class _Review:
 
     def _hand_out(
         self, ids: Sequence[str], otherwise: pb.Batch.Stop.ValueType = pb.Batch.STOP_UNSPECIFIED
-    ) -> pb.Batch:
-        """Claims and returns these questions. If there are none, it returns the reason `otherwise`."""
+    ) -> _Reply:
+        """Claims these questions. If there are none, the response has the reason `otherwise`."""
         response = self._response(pb.Batch.STOP_UNSPECIFIED if ids else otherwise)
         self._record(ids, otherwise)
+        return partial(self._with_questions, response, ids)
+
+    def _with_questions(self, response: pb.Batch, ids: Sequence[str]) -> pb.Batch:
         peers, batches = self._runtime.peers, self._assignments.batches
         asked = [self._assignments.questions[id_] for id_ in ids]
         shown = places.of_questions(peers, self._corpus, asked, self._log)
@@ -122,34 +204,6 @@ class _Review:
             incomplete=stop == pb.Batch.STOP_BUDGET and review.yield_is_high(recent),
         )
 
-    def _pick(self) -> pb.Batch.Stop.ValueType:
-        """Stores a new batch, or says why there is none."""
-        room = self._left - len(self._firsts)
-        if room <= 0:
-            return pb.Batch.STOP_HANDED_OUT if self._left else pb.Batch.STOP_BUDGET
-        corpus = self._runtime.pools.snapshot(self._corpus)
-        if not len(corpus.pool):
-            raise concepts.no_sentences()
-        seeds = [seed for seed in self._concept.seeds if seed not in self._concept.searched_seeds]
-        if seeds and review.starts_with_seeds(self._concept.recipe):
-            seeded = review.seed_batch(corpus.pool, self._state(corpus, seeds), list(map(self._hits, seeds)))
-            self._store(
-                corpus, self._distinct(seeded.picks)[:room], seeds, [seeds[at] for at in seeded.by_meaning]
-            )
-            if seeded.picks:
-                return pb.Batch.STOP_UNSPECIFIED
-        picked = review.next_batch(
-            self._concept.recipe,
-            corpus.pool,
-            self._state(corpus, self._concept.seeds),
-            size=min(review.BATCH_SIZE, room),
-            last_batch=self._last_verdicts(),
-        )
-        if not picked.picks:
-            return pb.Batch.STOP_HANDED_OUT if self._firsts else _stop(picked.stop or "exhausted")
-        self._store(corpus, self._distinct(picked.picks))
-        return pb.Batch.STOP_UNSPECIFIED
-
     def _record(self, ids: Sequence[str], stop: pb.Batch.Stop.ValueType) -> None:
         ran_out = stop in _RAN_OUT and self._held.isdisjoint(self._assignments.unanswered)
         with self._runtime.database.write() as session:
@@ -158,7 +212,7 @@ class _Review:
             concept.ran_out = ran_out
             self._assignments.claim(session, ids, self._reviewer)
 
-    def _state(self, corpus: Snapshot, seeds: Sequence[str]) -> ReviewState:
+    def _state(self, corpus: CorpusState, seeds: Sequence[str]) -> ReviewState:
         out = {*self._firsts, *self._held}
         known = reach.Reach(self._runtime, self._corpus, self._log, out, whole=True)
         return ReviewState(
@@ -171,9 +225,18 @@ class _Review:
             weak=weak_examples.of(self._runtime, self._concept),
         )
 
-    def _distinct(self, picks: Sequence[Pick]) -> list[Pick]:
-        found = copies.find(self._runtime, self._corpus, [pick.sentence_id for pick in picks])
-        return reach.groups_of(found).distinct(picks)
+    def _still_open(self, picked: _Picked) -> list[Pick]:
+        """Returns a batch of the picks, without those that have been asked or deleted meanwhile."""
+        ids = [pick.sentence_id for pick in picked.picks]
+        groups = reach.groups_of(copies.find(self._runtime, self._corpus, ids))
+        located = corpus_client.locate(self._runtime.peers, self._corpus, ids)
+        taken = self._taken - picked.taken
+        free = [
+            pick
+            for pick in picked.picks
+            if pick.sentence_id in located and taken.isdisjoint(groups.group(pick.sentence_id))
+        ]
+        return groups.distinct(free[: picked.size])[: self._room]
 
     def _hits(self, seed: str) -> list[str]:
         request = SearchRequest(
@@ -191,20 +254,18 @@ class _Review:
         recent = {event.subject for event in later if event.origin not in ("audit", "finding", "recheck")}
         return [labels[subject] for subject in sorted(recent & labels.keys())]
 
-    def _store(
-        self,
-        corpus: Snapshot,
-        picks: Sequence[Pick],
-        seeds: Sequence[str] = (),
-        unmatched: Sequence[str] = (),
-    ) -> None:
+    def _store(self, picked: _Picked) -> bool:
+        """Stores a batch, and returns whether it has a question. Its seeds count as searched anyhow."""
+        picks, seeds = self._still_open(picked), picked.seeds
+        if not (picks or seeds):
+            return False
         with self._runtime.database.write() as session:
             concept = concepts.get(session, self._concept.name, lock=True)
             concept.searched_seeds = [*concept.searched_seeds, *seeds]
             batch = Batch(
                 concept_id=concept.id,
                 origin="seed" if seeds else "batch",
-                unmatched_seeds=list(unmatched),
+                unmatched_seeds=list(picked.unmatched),
                 after_answer=concept.last_answer,
             )
             session.add(batch)
@@ -214,10 +275,12 @@ class _Review:
                     batch_id=batch.id,
                     rank=rank,
                     sentence_id=pick.sentence_id,
-                    revision_key=corpus.revisions[pick.document],
+                    revision_key=picked.revisions[pick.document],
                     index=pick.index,
                 )
                 for rank, pick in enumerate(picks)
             ]
             session.add_all(questions)
         self._assignments.add(batch, questions)
+        self._concept.searched_seeds = concept.searched_seeds
+        return bool(picks)

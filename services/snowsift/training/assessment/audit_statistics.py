@@ -4,7 +4,8 @@ A plain random sample of a rare concept holds hardly a positive. So the flagged 
 the others are cut by rank into bands that double in size, where positives grow ever rarer.
 """
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ SMALLEST_BAND = 50
 PRIOR_DECAY = 0.43
 """The lower bands share one imagined positive, and each gets this much of the share of the one above."""
 _DRAWS = 4000
+_LOTS = np.uint64(2**32)
 
 
 @dataclass(frozen=True)
@@ -73,21 +75,36 @@ def allocation(sizes: Sequence[int], answers: int) -> list[int]:
 
 
 def draw(
-    scores: Array, threshold: float, answers: int, generator: np.random.Generator
+    parts: Iterable[Array], threshold: float, answers: int, generator: np.random.Generator
 ) -> tuple[list[int], list[Indices]]:
-    """Returns each band's size, and the positions in `scores` that are drawn from it.
+    """Returns each band's size, and the positions among all scores that are drawn from it.
 
     Args:
-        scores: This holds the score of every sentence. Equal scores are ranked at random.
+        parts: These hold the score of every sentence. They are ranked in a file, and equal ones at random.
         threshold: The sentences that score at least this are the flagged band.
         answers: About this many sentences are drawn, and at least one from each band that has any.
     """
-    shuffled = generator.permutation(len(scores))
-    ranked = shuffled[np.argsort(-scores[shuffled], kind="stable")]
-    sizes = band_sizes(int(np.sum(scores >= threshold)), len(scores))
-    bands = np.split(ranked, np.cumsum(sizes)[:-1])
-    counts = allocation(sizes, answers)
-    return sizes, [generator.choice(band, n, replace=False) for band, n in zip(bands, counts, strict=True)]
+    # An odd factor shuffles the positions in a way that can be undone, so a key need not store them too.
+    factor, total, flagged = 2 * int(generator.integers(2**30, 2**31)) + 1, 0, 0
+    with tempfile.TemporaryFile() as file:
+        for scores in parts:
+            lots = np.arange(total + 1, total + 1 + len(scores), dtype=np.uint64) * np.uint64(factor) % _LOTS
+            file.write(
+                ((~scores.astype(np.float32).view(np.uint32)).astype(np.uint64) * _LOTS + lots).tobytes()
+            )
+            total, flagged = total + len(scores), flagged + int(np.sum(scores >= threshold))
+        if not total:
+            return [0], [np.zeros(0, np.intp)]
+        file.flush()
+        (ranked := np.memmap(file, np.uint64, "r+")).sort()
+        sizes = band_sizes(flagged, total)
+        bands = zip(np.cumsum([0, *sizes]), sizes, allocation(sizes, answers), strict=False)
+        keys = [
+            np.array(ranked[start + generator.choice(size, n, replace=False)]) for start, size, n in bands
+        ]
+    return sizes, [
+        (own % _LOTS * np.uint64(pow(factor, -1, 2**32)) % _LOTS).astype(np.intp) - 1 for own in keys
+    ]
 
 
 def estimate(bands: Sequence[Band]) -> Estimates:

@@ -1,7 +1,8 @@
 """This module draws an audit's sample in a job, and reads it against the concept's present answers."""
 
 import hashlib
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -13,7 +14,7 @@ from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse, PlaceLabel
-from snowsift.learning.arrays import offsets_of
+from snowsift.learning.arrays import Floats, offsets_of, pack, unpack
 from snowsift.learning.features.featurization import binary, hexadecimal
 from snowsift.learning.metrics import Curve
 from snowsift.learning.selection.review import BATCH_SIZE
@@ -22,6 +23,7 @@ from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.rpc import calls, requests
 from snowsift.runtime.storage.database import insert_missing
+from snowsift.system.spool import ByteSpool
 from snowsift.text.places import depends_on_place, is_qualified
 from snowsift.training import versions
 from snowsift.training.assessment import audit_statistics, freshness
@@ -44,52 +46,51 @@ def start(runtime: Runtime, request: pb.CreateAuditRequest) -> Job:
 
 
 def draw(runtime: Runtime, run: Run) -> None:
-    """Scores the corpus, and stores the sample."""
+    """Scores the corpus, and stores the sample. What it must remember of each sentence waits on disk."""
     basis = freshness.basis(runtime, names.split_model(run.job.target)[0])
     scoring, held_out_only = CorpusScorer(runtime, run.job.target), run.arguments["held_out_only"]
-    documents = [
-        stored
-        for stored in scoring.documents.values()
-        if stored.document.occurrence_count and (stored.document.held_out or not held_out_only)
-    ]
-    if not documents:
+    model, spool, starts = scoring.version, ByteSpool(), [0]
+    row = Audit(document_count=0, **basis._asdict(), held_out_only=held_out_only, learned_count=0)
+    # Boilerplate is never a finding, so it is no part of what is measured.
+    excluded = binary(list(runtime.labels(model.concept).excluded)).view("S16")
+
+    def kept_scores() -> Iterator[Floats]:
+        for documents, ids, scores in scoring.in_runs(run, held_out_only):
+            kept = np.flatnonzero(~np.isin(ids.view("S16"), excluded))
+            firsts = offsets_of(np.array([stored.document.occurrence_count for stored in documents]))
+            arrays = {"ids": ids[kept], "scores": scores[kept], "places": kept, "firsts": firsts}
+            spool.append(pack(arrays, {"keys": [stored.revision_key for stored in documents]}))
+            starts.append(starts[-1] + len(kept))
+            row.document_count += len(documents)
+            row.learned_count += sum(
+                id_ in scoring.learned for id_ in hexadecimal(ids[kept][scores[kept] >= model.threshold])
+            )
+            yield scores[kept]
+
+    row.band_sizes, drawn = audit_statistics.draw(
+        kept_scores(), model.threshold, run.arguments["size"], np.random.default_rng()
+    )
+    if not starts[-1]:
         lacking = (
             "No document with sentences is held out" if held_out_only else "The corpus holds no sentences"
         )
+        lacking = "All text is excluded" if row.document_count else lacking
         raise FailedPrecondition(f"{lacking}, so there is nothing to audit.", reason="NO_SENTENCES")
-    parts = [
-        (features.ids, scores) for features, scores in map(scoring.stored, run.each(documents, "documents"))
-    ]
-    ids, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
-    starts, model = offsets_of(np.array([len(own) for own, _ in parts])), scoring.version
-    # Boilerplate is never a finding, so it is no part of what is measured.
-    excluded = binary(list(runtime.labels(model.concept).excluded))
-    kept = np.flatnonzero(~np.isin(ids.view("S16"), excluded.view("S16")))
-    if not len(kept):
-        raise FailedPrecondition("All text is excluded, so there is nothing to audit.", reason="NO_SENTENCES")
-    sizes, among = audit_statistics.draw(
-        scores[kept], model.threshold, run.arguments["size"], np.random.default_rng()
-    )
-    drawn, flagged = [kept[band] for band in among], kept[scores[kept] >= model.threshold]
-    row = Audit(
-        document_count=len(documents),
-        **basis._asdict(),
-        held_out_only=held_out_only,
-        band_sizes=sizes,
-        learned_count=sum(id_ in scoring.learned for id_ in hexadecimal(ids[flagged])),
-    )
-    samples = [
-        {
-            "place": int(place),
+
+    def sample(band: int, place: int) -> dict[str, object]:
+        number = bisect_right(starts, place) - 1
+        (arrays, header), at = unpack(spool[number]), place - starts[number]
+        holder = np.searchsorted(arrays["firsts"], arrays["places"][at], side="right") - 1
+        return {
+            "place": place,
             "band": band,
-            "sentence_id": ids[place].tobytes().hex(),
-            "revision_key": documents[holder].revision_key,
-            "index": int(place - starts[holder]),
-            "score": float(scores[place]),
+            "sentence_id": arrays["ids"][at].tobytes().hex(),
+            "revision_key": header["keys"][holder],
+            "index": int(arrays["places"][at] - arrays["firsts"][holder]),
+            "score": float(arrays["scores"][at]),
         }
-        for band, places in enumerate(drawn)
-        for place, holder in zip(places, np.searchsorted(starts, places, side="right") - 1, strict=True)
-    ]
+
+    samples = [sample(band, place) for band, places in enumerate(drawn) for place in places.tolist()]
     with versions.lock(runtime, model.concept), run.commit() as commit:
         row.model_id = versions.get(commit.session, model.name).id
         last = commit.session.scalar(sa.select(sa.func.max(Audit.number)).filter_by(model_id=model.id))
