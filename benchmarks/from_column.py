@@ -74,7 +74,9 @@ def measured(benchmark: Benchmark, concept: str, start: ReviewState) -> list[tup
     """Reviews from this start, and returns the figures after each number of `ANSWERS`."""
     pool, seen, figures = benchmark.pool, dict[Pick, bool](), []
     picks: Sequence[Pick] = (
-        () if start.weak else review.seed_batch(pool, start, benchmark.hits[concept]).picks
+        ()
+        if start.weak
+        else review.seed_batch(pool, start, benchmark.hits[concept], benchmark.meanings(concept)).picks
     )
     for count in ANSWERS:
         while len(seen) < count:

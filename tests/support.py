@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
+from snowsift.internal.v1.corpus_pb2 import GetIndexKeyRequest
+from snowsift.internal.v1.corpus_pb2_grpc import CorpusStoreServiceStub
 from snowsift.v1.corpus_pb2 import DocumentDetails, ImportDocumentResponse
 from tests import forking
 
@@ -111,6 +113,11 @@ def without_details(findings):
     for finding in findings:
         finding.ClearField("details")
     return findings
+
+
+def index_key(client, corpus):
+    stub = CorpusStoreServiceStub(client._connection.channel.grpc)
+    return stub.GetIndexKey(GetIndexKeyRequest(name=corpus)).key
 
 
 def eventually(look, seconds=180):

@@ -3,13 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from snowsift.embedding.encoders import Encoders
 from snowsift.embedding.servicer import EmbeddingServicer, max_texts
 from snowsift.errors import InvalidArgument
+from snowsift.runtime.settings import Settings
 from snowsift.v1.embedding_pb2 import EmbedRequest, GetEmbeddingInfoRequest
 
 
 def test_embed_returns_the_vectors_as_bytes(default_encoder, texts):
-    servicer = EmbeddingServicer(default_encoder)
+    servicer = EmbeddingServicer(Encoders(default_encoder, Settings()))
     info = servicer.GetEmbeddingInfo(GetEmbeddingInfoRequest(), None)
     assert (info.backend, info.max_texts) == ("onnxruntime", 512)
     assert info.encoder.fingerprint == default_encoder.info.fingerprint
@@ -22,7 +24,7 @@ def test_embed_returns_the_vectors_as_bytes(default_encoder, texts):
 
 def test_too_many_texts_are_refused(default_encoder):
     with pytest.raises(InvalidArgument, match="at most 512") as refusal:
-        EmbeddingServicer(default_encoder).Embed(EmbedRequest(texts=["a"] * 513), None)
+        EmbeddingServicer(Encoders(default_encoder, Settings())).Embed(EmbedRequest(texts=["a"] * 513), None)
     assert refusal.value.field == "texts"
 
 

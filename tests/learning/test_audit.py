@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from snowsift.learning.arrays import sigmoid
 from snowsift.training.assessment import audit_statistics
 from snowsift.training.assessment.audit_statistics import Band
 
@@ -8,7 +9,7 @@ from snowsift.training.assessment.audit_statistics import Band
 def population(size=40_000, prevalence=0.005):
     generator = np.random.default_rng(0)
     truth = generator.random(size) < prevalence
-    return truth, generator.normal(size=size) + 3.2 * truth
+    return truth, sigmoid(generator.normal(size=size) + 3.2 * truth)
 
 
 def audited(truth, scores, threshold, seed):
@@ -54,9 +55,9 @@ def test_what_is_undefined_is_not_estimated():
 
 def test_the_intervals_hold_the_truth():
     truth, scores = population()
-    flagged = scores >= 2.9
+    flagged = scores >= 0.948
     true = {"precision": truth[flagged].mean(), "recall": flagged[truth].mean(), "prevalence": truth.mean()}
-    found = [audit_statistics.estimate(audited(truth, scores, 2.9, seed)) for seed in range(60)]
+    found = [audit_statistics.estimate(audited(truth, scores, 0.948, seed)) for seed in range(60)]
     for name, value in true.items():
         assert (
             np.mean([getattr(each, name).low <= value <= getattr(each, name).high for each in found]) >= 0.9

@@ -146,10 +146,10 @@ def test_a_rename_shows_a_second_reviewer_no_hidden_verdict(client, connect, cor
 def test_questions_picked_for_a_deleted_concept_go_to_no_other(client, corpus, concept):
     snapshot, made = PoolCache.snapshot, []
 
-    def replace_the_concept(pools, key):
+    def replace_the_concept(*arguments, **options):
         client.delete_concept(concept, force=True)
         made.append(new_concept(client, corpus, ["ward was calm"], name="other"))
-        return snapshot(pools, key)
+        return snapshot(*arguments, **options)
 
     with patch.object(PoolCache, "snapshot", replace_the_concept), pytest.raises(NotFound):
         client.next_batch(concept)

@@ -11,7 +11,6 @@ from snowsift.client import Cancelled, Client, InvalidArgument, NotFound
 from snowsift.corpus import encoding
 from snowsift.corpus_access.shards import document_folder
 from snowsift.inference import listing
-from snowsift.names import storage_key
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.text.identity import sentence_id
 from snowsift.v1 import inference_pb2 as pb
@@ -22,6 +21,7 @@ from tests import pages
 from tests.support import (
     HARMLESS,
     UNRECORDED,
+    index_key,
     letter_texts,
     only_on_sqlite,
     put,
@@ -192,7 +192,7 @@ def test_lost_shards_and_a_lost_index_are_rebuilt(client, corpus, settings):
     lost, damaged, *_ = (blobs.keys(f"{document_folder(corpus, name)}/shards") for name in letter_texts())
     blobs.delete(lost)
     blobs.put(damaged[0], b"not a shard")
-    for path in (settings.home / "index").glob(f"*{storage_key(corpus)}*"):
+    for path in (settings.home / "index").glob(f"{index_key(client, corpus)}*"):
         path.unlink()
     assert list(client.findings(concept)) == findings
     assert list(client.search(corpus, "documentation")) == hits
@@ -279,13 +279,13 @@ def test_a_shard_that_is_rebuilt_while_its_document_is_deleted_does_not_stay(
     client, corpus, settings, monkeypatch
 ):
     concept, name = trained_concept(client, corpus, budget=20), "case-101/expert-review.txt"
-    blobs, write = Blobs(settings.blob_url or (settings.home / "blobs").as_uri()), encoding.write_shard
+    blobs, write = Blobs(settings.blob_url or (settings.home / "blobs").as_uri()), encoding.write_shards
 
     def too_late(*arguments):
         client.delete_document(corpus, name)
         return write(*arguments)
 
-    monkeypatch.setattr(encoding, "write_shard", too_late)
+    monkeypatch.setattr(encoding, "write_shards", too_late)
     blobs.delete(blobs.keys(f"{document_folder(corpus, name)}/shards"))
     assert list(client.findings(concept))
     assert blobs.keys(document_folder(corpus, name)) == []

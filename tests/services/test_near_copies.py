@@ -155,9 +155,10 @@ def test_wordings_lead_to_what_no_seed_finds_and_progress_tells_of_new_ones(clie
 
     progress = answer([*other[:38], *found])
     assert progress.finds_new_wordings and "keeps finding new wordings: 2" in progress.wording_text
-    best, *others = client.suggest_wordings(concept)
-    assert best.example.text in missed and best.hit_count == 3
-    assert not any(each.phrase in " ".join(found).lower() for each in (best, *others))
+    offered = client.suggest_wordings(concept)
+    best = max(offered[:2], key=lambda each: each.hit_count)
+    assert offered[0].example.text in missed and best.example.text in missed and best.hit_count == 3
+    assert not any(each.phrase in " ".join(found).lower() for each in offered)
     client.add_seeds(concept, [best.phrase])
     assert asked(client, concept).keys() == set(missed)
     progress = answer(other[38:78])

@@ -23,15 +23,17 @@ def concept(client, corpus):
 
 
 @only_on_sqlite
-def test_a_new_batch_reads_the_log_once_and_does_not_encode_the_seeds_again(client, concept):
+def test_a_new_batch_reads_the_log_before_and_after_picking_and_does_not_encode_the_seeds_again(
+    client, concept
+):
     for sentence in ids(client.next_batch(concept)):
         client.answer(concept, sentence, True)
     with (
         patch.object(AnswerLog, "read", wraps=AnswerLog.read) as read,
-        patch.object(Embedder, "embed", autospec=True, side_effect=Embedder.embed) as embed,
+        patch.object(Embedder, "vectors", autospec=True, side_effect=Embedder.vectors) as embed,
     ):
         assert {question.origin for question in client.next_batch(concept).questions} == {pb.ORIGIN_BATCH}
-    assert (read.call_count, embed.call_count) == (1, 0)
+    assert (read.call_count, embed.call_count) == (2, 0)
 
 
 @only_on_sqlite

@@ -138,7 +138,7 @@ def test_a_new_revision_of_an_archive_undoes_no_deletion_and_no_better_copy(clie
 def test_a_file_that_is_refused_whole_or_cut_off_is_listed(client, corpus, send, monkeypatch):
     with pytest.raises(InvalidArgument):
         send("list.csv", b"file,case\na.pdf,7\n")
-    monkeypatch.setattr(bundles, "_accept_file", Mock(side_effect=Internal("The process died.")))
+    monkeypatch.setattr(bundles.batches, "import_new", Mock(side_effect=Internal("The process died.")))
     with pytest.raises(Internal):
         send("x.zip", zipped({"a.txt": HARMLESS}))
     monkeypatch.setattr(problems, "SILENT_SECONDS", -1)

@@ -69,7 +69,9 @@ def rebuild_shards(runtime: Runtime, corpus_name: str, document_id: str) -> None
     def occurrences() -> Iterable[Occurrence]:
         return chain.from_iterable(sentences.read_revision(runtime.database, corpus, revision))
 
-    written = write_shards(runtime, corpus_name, document_id, revision.key, occurrences, missing)
+    written = (
+        write_shards(runtime, corpus_name, document_id, revision.key, occurrences, missing) if missing else []
+    )
     if written and not runtime.database.scalar(sa.select(Revision.id).filter_by(key=revision.key)):
         runtime.blobs.delete(written)
     kept = set(map(key_of, catalog.encoders_of(corpus)))

@@ -15,7 +15,6 @@ from snowsift.corpus import catalog, changes, encoders, filters, places, rebuild
 from snowsift.corpus.cases import reading
 from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import NotFound
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
 from snowsift.internal.v1.places_pb2 import (
@@ -49,9 +48,7 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
 
     def GetIndexKey(self, request: pb.GetIndexKeyRequest, context: Context) -> pb.IndexKey:
         salt = self._database.scalar(sa.select(Corpus.index_salt).filter_by(name=request.name))
-        if salt is None:
-            raise NotFound(f"There is no corpus {names.last(request.name)}.")
-        return pb.IndexKey(key=catalog.index_key(request.name, salt))
+        return pb.IndexKey(key=catalog.index_key(request.name, salt or ""))
 
     def SampleCases(self, request: pb.SampleCasesRequest, context: Context) -> pb.SampleCasesResponse:
         with self._database.read() as session:

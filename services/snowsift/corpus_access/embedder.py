@@ -56,6 +56,12 @@ class Embedder:
             vectors.update(zip(some, rows, strict=True))
         return vectors
 
+    def meanings(self, texts: Sequence[str], encoder: Encoder) -> NDArray[np.float32]:
+        """Returns a few texts' vectors from the transformer, which is the better at comparing phrases."""
+        texts = [normalize(text) for text in texts]
+        vectors = self.vectors(texts, self.transformer_of(encoder))
+        return np.array([vectors[text] for text in texts], np.float32)
+
     def featurize(self, texts: Sequence[str], encoder: Encoder, known: Mapping[str, Vector] = {}) -> Features:
         """Returns one document's features. Only the texts that are not `known` are encoded."""
         texts = [normalize(text) for text in texts]

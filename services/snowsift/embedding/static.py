@@ -5,6 +5,7 @@ Stored models depend on this arithmetic, so another formula needs another suffix
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,15 +17,16 @@ from snowsift.embedding.encoder import EncoderInfo, TextVectors, Transformer
 if TYPE_CHECKING:
     from model2vec import StaticModel
 
-SMOOTHING = 1e-3
+SMOOTHING = 3e-4
 """A token that has the share p of all tokens has the weight SMOOTHING / (SMOOTHING + p)."""
+_CHARACTER_RANK = 10
 
 
 class StaticEncoder:
     backend = "model2vec"
 
     def __init__(self, transformer: Transformer) -> None:
-        self._transformer, self._lock = transformer, threading.Lock()
+        self.transformer, self._lock = transformer, threading.Lock()
         self._loaded: tuple[EncoderInfo, StaticModel, bool] | None = None
 
     @property
@@ -41,7 +43,7 @@ class StaticEncoder:
         return TextVectors(model.encode([text.lower() if lower_case else text for text in texts]), ())
 
     def _described(self) -> EncoderInfo:
-        base = self._transformer.info
+        base = self.transformer.info
         fingerprint = base.fingerprint + names.STATIC_SUFFIX
         return EncoderInfo(f"{base.model}:static", fingerprint, base.dimension, 0, "static")
 
@@ -52,7 +54,7 @@ class StaticEncoder:
                 from safetensors.numpy import load
                 from tokenizers import Tokenizer
 
-                parts = load(self._transformer.static_file())
+                parts = load(self.transformer.static_file())
                 tokenizer = Tokenizer.from_buffer(parts["tokenizer"].tobytes())
                 model = StaticModel(parts["vectors"].astype("f4"), tokenizer, normalize=True, max_length=None)
                 self._loaded = self._described(), model, bool(parts["lower_case"][0])
@@ -77,8 +79,11 @@ def distilled(folder: Path, threads: int) -> bytes:
     tokenizer.no_truncation()
     network = Network(folder, threads=threads, exact=True)
     vectors = network.token_vectors()
-    # A vocabulary lists its tokens from the commonest on, so Zipf's law gives their shares.
-    shares = 1 / np.arange(1, len(vectors) + 1) / np.log(len(vectors))
+    # A vocabulary lists its words from the commonest on, so Zipf's law gives their shares. Marks and single
+    # characters stand before them, in no such order.
+    tokens = (tokenizer.id_to_token(id_) or "" for id_ in range(len(vectors)))
+    is_word = np.array([not re.fullmatch(r".?|\[.*\]|<.*>", token) for token in tokens])
+    shares = 1 / np.where(is_word, np.cumsum(is_word), _CHARACTER_RANK) / np.log(len(vectors))
     vectors = unit_rows(vectors - vectors.mean(axis=0)) * (SMOOTHING / (SMOOTHING + shares))[:, None]
     return save(
         {

@@ -11,6 +11,7 @@ import numpy as np
 
 from snowsift import errors
 from snowsift.embedding.encoder import Encoder
+from snowsift.embedding.static import StaticEncoder
 from snowsift.learning.arrays import Floats, Mask
 from snowsift.learning.features.featurization import Features, featurize
 from snowsift.learning.models.model import EncoderSpec, Model
@@ -53,8 +54,17 @@ class Benchmark:
     seeds: Mapping[str, Features]
     hits: Mapping[str, Sequence[Sequence[str]]]
     encoder: EncoderSpec
+    transformer: Encoder | None = None
+    """Where the vectors are static, this is the model that they were distilled from."""
     source: shortlist.Source | None = None
     """With a source, reviews and trainings get a shortlist of the pool, as they do in a large corpus."""
+
+    def meanings(self, concept: str) -> review.Meanings | None:
+        if (transformer := self.transformer) is None:
+            return None
+        return lambda seed, ids: (
+            transformer.encode([self.phrases[concept][seed], *map(self.texts.__getitem__, ids)]).vectors
+        )
 
     def pool_for(self, concept: str, recipe: str, state: ReviewState, **options: Any) -> Pool:
         if self.source is None:
@@ -158,6 +168,7 @@ def prepared(
         {name: featurize(seeds[name], encoder.encode(seeds[name]).vectors) for name in seeds},
         hits,
         EncoderSpec(info.model, info.fingerprint, info.dimension, info.max_tokens, info.pooling),
+        encoder.transformer if isinstance(encoder, StaticEncoder) else None,
     )
 
 

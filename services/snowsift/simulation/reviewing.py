@@ -57,7 +57,7 @@ def review_sentences(benchmark: Benchmark, concept: str, answer: Answer, plan: P
     questions: list[Pick] = []
     if review.starts_with_seeds(plan.recipe):
         pool = benchmark.pool_for(concept, plan.recipe, state, also=chain(*benchmark.hits[concept]))
-        seeded = review.seed_batch(pool, state, benchmark.hits[concept])
+        seeded = review.seed_batch(pool, state, benchmark.hits[concept], benchmark.meanings(concept))
         questions = benchmark.copies.distinct(seeded.picks)[: plan.budget]
     labels = {pick.sentence_id: answer(pick) for pick in questions}
     verdicts: list[bool] | None = None

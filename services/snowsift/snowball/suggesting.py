@@ -67,7 +67,7 @@ def suggest_wordings(runtime: Runtime, request: pb.SuggestWordingsRequest) -> pb
     sources = wordings.Sources(
         lambda ids: {id_: at.text for id_, at in corpus_client.locate(runtime.peers, corpus, ids).items()},
         hits,
-        lambda phrases: directions(runtime.embedder.featurize(phrases, stored.encoder).codes),
+        lambda texts: runtime.embedder.meanings(texts, stored.encoder),
     )
     response, known = pb.SuggestWordingsResponse(), [*concept.seeds, *having(log.term_labels, YES)]
     pool = runtime.pools.snapshot(stored, state, concept.seeds).pool
@@ -90,9 +90,9 @@ def _most(asked: int) -> int:
 
 
 def _phrases(runtime: Runtime, corpus: str, leads: Sequence[str], seeds: Sequence[str]) -> Iterator[str]:
+    stored = runtime.pools.state(corpus)
     if not leads:
         return
-    stored = runtime.pools.state(corpus)
     features = runtime.embedder.featurize(leads, stored.encoder)
     pool = runtime.pools.snapshot(stored, ReviewState({}, set(), features, None), leads).pool
     if not len(pool):
@@ -102,7 +102,6 @@ def _phrases(runtime: Runtime, corpus: str, leads: Sequence[str], seeds: Sequenc
     near = corpus_client.locate(runtime.peers, corpus, [pick.sentence_id for pick in picks])
     candidates = seeding.candidates([near[p.sentence_id].text for p in picks if p.sentence_id in near], seeds)
     if candidates:
-        codes = runtime.embedder.featurize(
-            [candidate.phrase for candidate in candidates], stored.encoder
-        ).codes
-        yield from seeding.ranked(candidates, (directions(codes) @ aim).tolist())
+        vectors = runtime.embedder.meanings([*leads, *(each.phrase for each in candidates)], stored.encoder)
+        aim = unit_rows(vectors[: len(leads)].mean(axis=0)[None])[0]
+        yield from seeding.ranked(candidates, (vectors[len(leads) :] @ aim).tolist())

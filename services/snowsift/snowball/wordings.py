@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from snowsift.learning.arrays import Floats, Indices, unit_rows
-from snowsift.learning.features.featurization import directions
 from snowsift.learning.learners import keywords, linear
 from snowsift.learning.pool import Pool
 from snowsift.learning.review_state import LabelledRows, ReviewState
@@ -23,6 +22,7 @@ STILL_FINDING = 2
 """A review with this many new wordings among its recent answers keeps finding them."""
 
 _READ_SENTENCES = 4 * NEAR_SENTENCES
+_MOST_YESES = 50
 # A phrase is left out if this many noes hold it, or if it has less than this share of the best similarity.
 _REJECTIONS, _LEAST_SHARE = 2, 0.4
 
@@ -34,7 +34,7 @@ class Sources(NamedTuple):
     hits: Callable[[str], Sequence[str]]
     """This gives the ids of the sentences that a phrase would bring up as a seed."""
     vectors: Callable[[Sequence[str]], Floats]
-    """This gives the phrases' unit vectors."""
+    """This gives a transformer's unit vectors."""
 
 
 def suggest(
@@ -72,11 +72,9 @@ def suggest(
     if not (offers := [offer for offer in offers if open_[offer.phrase]]):
         return
     phrases = [offer.phrase for offer in offers]
-    probes = [
-        pool.directions(np.union1d(answers.positives, pool.rows_at(answers.weak_places[0]))),
-        *([directions(state.seeds.codes)] if len(state.seeds) else []),
-    ]
-    similarities = sources.vectors(phrases) @ unit_rows(np.vstack(probes).mean(axis=0)[None])[0]
+    leads = np.union1d(answers.positives, pool.rows_at(answers.weak_places[0]))
+    vectors = sources.vectors([*phrases, *seeds, *texts_of(leads[:: 1 + len(leads) // _MOST_YESES])])
+    similarities = vectors[: len(phrases)] @ unit_rows(vectors[len(phrases) :].sum(axis=0)[None])[0]
     margins = [ranking.margins(hits[phrase][hits[phrase] >= 0]).mean() for phrase in phrases]
     near = dict(zip(phrases, similarities >= _LEAST_SHARE * max(similarities.max(), 0), strict=True))
     for phrase in filter(near.get, seeding.ranked(offers, (similarities + margins).tolist())):

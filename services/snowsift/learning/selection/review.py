@@ -1,12 +1,13 @@
 """These functions choose the sentences to ask about next. Each depends on its arguments alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 import numpy as np
 
 from snowsift.learning import recipes
+from snowsift.learning.arrays import Floats, top
 from snowsift.learning.features.featurization import directions
 from snowsift.learning.pool import Pick, Pool
 from snowsift.learning.review_state import LabelledRows, ReviewState
@@ -16,6 +17,9 @@ SEED_HITS = 10
 BATCH_SIZE = 20
 RECENT_ANSWERS = 40
 HIGH_YIELD = 0.1
+NEAR_SENTENCES = 100
+Meanings = Callable[[int, Sequence[str]], Floats]
+"""A Meanings function gives a transformer's vectors: of the seed at a position, then of sentences by id."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +42,28 @@ class SelectedBatch:
     """These come next, for when another reviewer has meanwhile been given some of the picks."""
 
 
-def seed_batch(pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]]) -> SeedBatch:
+def seed_batch(
+    pool: Pool, state: ReviewState, hits: Sequence[Sequence[str]], meanings: Meanings | None = None
+) -> SeedBatch:
     """Returns the first questions, given the ids of each seed's best phrase matches.
 
     The seeds take turns, so a small budget reaches them all. Answers shorten this batch and never refill it.
+    Where the pool's vectors are static, `meanings` chooses among the sentences that they put near a seed.
     """
     if len(hits) != len(state.seeds):
         raise ValueError(f"{len(state.seeds)} seeds need one list of hits each, not {len(hits)}")
     matches = [rows[rows >= 0][:SEED_HITS] for rows in map(pool.rows, hits)]
     by_meaning = [seed for seed, rows in enumerate(matches) if not len(rows)]
     if by_meaning and len(pool):
-        nearest = pool.nearest(directions(state.seeds.codes[by_meaning]), SEED_HITS)
+        nearest = pool.nearest(
+            directions(state.seeds.codes[by_meaning]), NEAR_SENTENCES if meanings else SEED_HITS
+        )
         for seed, similar in zip(by_meaning, nearest, strict=True):
-            matches[seed] = similar
+            if meanings:
+                vectors = meanings(seed, [pick.sentence_id for pick in pool.picks(similar)])
+                matches[seed] = similar[top(vectors[1:] @ vectors[0], SEED_HITS)]
+            else:
+                matches[seed] = similar
     askable = LabelledRows(pool, state).askable
     in_turn = dict.fromkeys(chain.from_iterable(zip_longest(*matches)))
     rows = [row for row in in_turn if row is not None and row in askable]

@@ -7,9 +7,11 @@ from typing import NamedTuple, cast
 
 from snowsift.corpus_access import copies, corpus_client
 from snowsift.corpus_access.context import Runtime
+from snowsift.corpus_access.embedder import is_static
 from snowsift.corpus_access.pool_cache import CorpusState
 from snowsift.errors import InvalidArgument
 from snowsift.learning import recipes
+from snowsift.learning.arrays import Floats
 from snowsift.learning.pool import Aim, Pick
 from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
@@ -119,7 +121,8 @@ class _Review:
         if not len(pool):
             raise concepts.no_sentences()
         if seeds:
-            seeded = review.seed_batch(pool, state, hits)
+            meanings = partial(self._meanings, corpus, seeds) if is_static(corpus.encoder) else None
+            seeded = review.seed_batch(pool, state, hits, meanings)
             unmatched = [seeds[at] for at in seeded.by_meaning]
             return _Picked(
                 self._basis, self._taken, seeded.picks, len(seeded.picks), revisions, seeds, unmatched
@@ -237,6 +240,11 @@ class _Review:
             if pick.sentence_id in located and taken.isdisjoint(groups.group(pick.sentence_id))
         ]
         return groups.distinct(free[: picked.size])[: self._room]
+
+    def _meanings(self, corpus: CorpusState, seeds: Sequence[str], seed: int, ids: Sequence[str]) -> Floats:
+        located = corpus_client.locate(self._runtime.peers, self._corpus, ids)
+        texts = (located[id_].text if id_ in located else "" for id_ in ids)
+        return self._runtime.embedder.meanings([seeds[seed], *texts], corpus.encoder)
 
     def _hits(self, seed: str) -> list[str]:
         request = SearchRequest(
