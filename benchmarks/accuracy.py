@@ -26,7 +26,7 @@ def run(data: Path) -> None:
             label: runs.measure(make(benchmark), earlier=EARLIER) for label, make in runs.METHODS.items()
         }
         _draw(name, figures, DRAWINGS / f"answers-{folder}.svg")
-        rows = chain(figures.items(), ((f"`{recipe}`", _simulated(benchmark, recipe)) for recipe in RECIPES))
+        rows = chain(figures.items(), ((f"`{recipe}`", _simulated(data, name, recipe)) for recipe in RECIPES))
         print_table([name, *header], (_row(label, each) for label, each in rows))
         print_table(
             [f"{name}, whole documents after", "F1 of the call", "Error of the count"],
@@ -39,9 +39,10 @@ def _whole_documents(benchmark: Benchmark, budget: int) -> list[object]:
     return [f"{budget} answers", figures["document_f1"], figures["count_error"]]
 
 
-def _simulated(benchmark: Benchmark, recipe: str) -> runs.Figures:
+def _simulated(data: Path, name: str, recipe: str) -> runs.Figures:
     settings = Settings.load()
     plan = Plan(recipe, deep_encoder=settings.deep_encoder or settings.encoder)
+    benchmark = runs.loaded(data, name, vectors=plan.vectors)
     # The same trials in this process, which spares loading TensorFlow or torch hundreds of times.
     with patch.object(recipes.get(recipe).learner, "is_heavy", False):
         return runs.means(simulation.measure(benchmark, list(benchmark.seeds), plan))

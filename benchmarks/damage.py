@@ -51,7 +51,13 @@ def damaged(clean: Benchmark, in_text: bool) -> Iterator[tuple[str, Benchmark, f
     settings = Settings.load()
 
     def made(in_pool: Documents, held_out: Documents) -> Benchmark:
-        return prepared(in_pool, held_out, clean.phrases, encoder=app.encoder(settings), cache=settings.cache)
+        return prepared(
+            in_pool,
+            held_out,
+            clean.phrases,
+            encoder=app.encoders(settings).get("default"),
+            cache=settings.cache,
+        )
 
     in_pool, held_out = (
         {name: clean.documents[name] for name in part} for part in (clean.pool.keys, clean.held_out)

@@ -8,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from benchmarks.common import print_table, records, timed
+from snowsift import app
 from snowsift.embedding import network
 from snowsift.embedding.cache import prepared
 from snowsift.embedding.source import DEFAULT_MODEL
@@ -28,13 +29,15 @@ def run(data: Path) -> None:
         SentenceTransformer(DEFAULT_MODEL, device="cpu"),
     )
     exact, quick = (network.Network(folder, threads=settings.threads, exact=each) for each in (True, False))
+    static = app.encoders(settings).get("static")
     ways: dict[str, Encode] = {
         "sentence-transformers": lambda some: reference.encode(
             some, batch_size=PEER_BATCH, normalize_embeddings=True
         ),
         "ONNX Runtime, batches sorted by length": _plain(folder),
         "Snowsift, full precision": lambda some: exact.encode(some)[0],
-        "Snowsift": lambda some: quick.encode(some)[0],
+        "Snowsift, 8 bits": lambda some: quick.encode(some)[0],
+        "Snowsift, static": lambda some: static.encode(some).vectors,
     }
     results = {}
     for label, encode in ways.items():

@@ -1,24 +1,30 @@
-"""Importing text through all services beside the bare encoder, and its growth in time and memory."""
+"""Importing text beside sentence-transformers, its growth in time and memory, and the cost of concepts."""
 
 import random
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 from benchmarks.common import import_paths, print_table, records, timed
+from benchmarks.encoding import sample
+from benchmarks.predict import trained
 from benchmarks.served import served
-from snowsift import app
 from snowsift.corpus_access import corpus_client
+from snowsift.embedding.source import DEFAULT_MODEL
 from snowsift.runtime import processes
 from snowsift.runtime.rpc.peers import Peers
-from snowsift.runtime.settings import SERVICES, Settings
+from snowsift.runtime.settings import SERVICES
 from snowsift.runtime.storage.database import batched
 from tests.pages import write_text_pdf
 
-CONTRACTS, NOTES = 40, 400
+CONTRACTS, NOTES, LINES, CONCEPTS = 40, 1000, 20_000, 100
+PEER_STEP = 4
+"""The peer encodes every fourth sentence, and its time counts four times."""
 SENTENCES_A_LETTER, SENTENCES_A_PAGE = 5, 16
 Files = Mapping[str, bytes]
 
@@ -34,14 +40,49 @@ class Imported:
 def run(data: Path) -> None:
     rates(data)
     growth(data)
+    concepts(data)
 
 
 def rates(data: Path) -> None:
     contracts = records(data / "concepts/cuad/documents.jsonl.gz")[::12][:CONTRACTS]
     notes = records(data / "notes/mtsamples.jsonl.gz")
     sets = {"CUAD contracts": contracts, "MTSamples notes": notes[:: max(1, len(notes) // NOTES)][:NOTES]}
-    header = ["Text files", "Distinct sentences", "Imported a second", "Bare encoder", "Share"]
+    header = ["Text files", "Distinct sentences", "Import, s", "sentence-transformers, s", "Ratio"]
     print_table(header, (_rate_row(*each) for each in sets.items()))
+    rows = (
+        f"{n},{n // 3},Visit {n}: the patient reports {'no ' * (n % 2)}pain in the knee.\n"
+        for n in range(LINES)
+    )
+    done = _imported({"notes.csv": "".join(["id,patient,text\n", *rows]).encode()})
+    print_table(["One-line notes", "ms each"], [[f"{LINES:,}", 1000 * done.seconds / LINES]])
+
+
+def concepts(data: Path) -> None:
+    """Each concept has answers of its own, and a copy of one model."""
+    notes = (each["text"].encode() for each in records(data / "notes/mtsamples.jsonl.gz"))
+    with tempfile.TemporaryDirectory() as home, served(Path(home)) as server, server.client() as client:
+        first = trained(client, sample(data, 2000))
+
+        def row(count: int) -> list[object]:
+            with _folder({f"{count}-{n}.txt": note for n, note in enumerate(islice(notes, 30))}) as folder:
+                alone = median(
+                    timed(client.import_file, "trials", path)[1] for path in sorted(folder.iterdir())
+                )
+            with _folder({f"{count}+{n}.txt": note for n, note in enumerate(islice(notes, 200))}) as folder:
+                return [count, round(1000 * alone), timed(import_paths, client, "trials", [folder])[1]]
+
+        rows, model = [row(1)], client.export_model(first)
+        sentences = client.read_document("trials", "articles.txt").sentences
+        for number in range(1, CONCEPTS):
+            concept = client.create_concept("trials", f"c{number}", "A copy.", ["randomly assigned"]).name
+            for each in sentences[number * 5 : number * 5 + 5]:
+                client.answer(concept, each, "random" in each.text)
+            client.import_model(concept, model)
+            client.promote(concept)
+        while any(client.operations("trials", running=True)):
+            time.sleep(0.5)
+        rows.append([*row(CONCEPTS), server.peak_gigabytes()])
+    print_table(["Promoted concepts", "One note, median ms", "200 notes, s", "Peak GB"], rows)
 
 
 def growth(data: Path) -> None:
@@ -63,11 +104,18 @@ def growth(data: Path) -> None:
 
 def _rate_row(label: str, documents: Sequence[dict]) -> list[object]:
     done = _imported({f"{number}.txt": each["text"].encode() for number, each in enumerate(documents)})
-    encoder, size = app.encoder(Settings.load()), len(done.texts)
-    encoder.encode(done.texts[:100])
-    _, bare = timed(encoder.encode, done.texts)
-    rates = round(size / done.seconds), round(size / bare)
-    return [f"{len(documents)} {label}", f"{size:,}", *rates, f"{bare / done.seconds:.0%}"]
+    from sentence_transformers import SentenceTransformer
+
+    peer = SentenceTransformer(DEFAULT_MODEL, device="cpu")
+    peer.encode(done.texts[:100])
+    seconds = PEER_STEP * timed(peer.encode, done.texts[::PEER_STEP])[1]
+    return [
+        f"{len(documents):,} {label}",
+        f"{len(done.texts):,}",
+        done.seconds,
+        seconds,
+        seconds / done.seconds,
+    ]
 
 
 def _imported(files: Files) -> Imported:

@@ -1,7 +1,7 @@
-"""A store of any size, made by perturbing CUAD's sentences and their vectors. Encoding one would take hours.
+"""A store of any size, made by perturbing CUAD's sentences and their vectors.
 
 The first copy of a sentence is the real one. A later copy gets a number at its end, and so another id, and
-noise on its vector. It keeps the real sentence's word counts. Only the first copies can be found by search.
+noise on its vector. It keeps the real sentence's word counts.
 """
 
 import os
@@ -9,21 +9,22 @@ import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
+import sqlalchemy as sa
 
 from benchmarks import runs
 from benchmarks.served import KEPT
-from snowsift import app, names
+from snowsift import app
 from snowsift.corpus import catalog, orm, uploads
 from snowsift.corpus_access import shards
 from snowsift.learning.features import shard_file
 from snowsift.learning.features.featurization import Features, binary, joined, quantize
 from snowsift.learning.selection.copy_keys import copy_key
 from snowsift.runtime.settings import Settings
-from snowsift.runtime.storage.database import insert_missing
+from snowsift.runtime.storage.database import Database, insert_missing
 from snowsift.simulation.benchmark import Benchmark
 from snowsift.text.identity import sentence_id
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest
@@ -56,25 +57,40 @@ def _fill(home: Path, benchmark: Benchmark, sentences: int, per_document: int) -
     parts = app.Dependencies.for_maintenance(settings)
     encoder, pool = Encoder(**asdict(benchmark.encoder)), benchmark.pool
     texts = [benchmark.texts[id_] for id_ in pool.features(np.arange(len(pool))).sentence_ids()]
-    parts.index.rebuild(names.storage_key(CORPUS), [benchmark.texts])
-    with parts.runtime.database.write() as session:
-        corpus = catalog.create_corpus(session, CORPUS, "").id
     documents = enumerate(_documents(texts, pool.features(np.arange(len(pool))), sentences, per_document), 1)
-    while some := [each for _, each in zip(range(_DOCUMENTS_AT_ONCE), documents, strict=False)]:
-        rows = {table: [] for table in (orm.Document, orm.Revision, orm.Sentence, orm.Occurrence)}
-        for number, (own, features) in some:
-            name, key = f"{number:07}.txt", f"{number:026x}"
-            shard = home / "blobs" / shards.shard_key(CORPUS, name, key, encoder)
-            shard.parent.mkdir(parents=True)
-            with shard_file.written([features], features.dimension) as file:
-                shard.write_bytes(file.read())
-            for table, more in _rows(corpus, number, name, key, own, features.sentence_ids()).items():
-                rows[table] += more
-        with parts.runtime.database.write() as session:
-            session.connection().exec_driver_sql("PRAGMA cache_size = -2000000")
+    with parts.database.write() as session:
+        session.connection().exec_driver_sql("PRAGMA cache_size = -6000000")
+        corpus = catalog.create_corpus(session, CORPUS, "")
+        corpus.encoders = [asdict(benchmark.encoder)]
+        while some := list(islice(documents, _DOCUMENTS_AT_ONCE)):
+            rows = {table: [] for table in (orm.Document, orm.Revision, orm.Sentence, orm.Occurrence)}
+            for number, (own, features) in some:
+                name, key = f"{number:07}.txt", f"{number:026x}"
+                shard = home / "blobs" / shards.shard_key(CORPUS, name, key, encoder)
+                shard.parent.mkdir(0o700, parents=True)
+                shard.write_bytes(shard_file.to_bytes(features))
+                for table, more in _rows(corpus.id, number, name, key, own, features.sentence_ids()).items():
+                    rows[table] += more
             for table, all_of_them in rows.items():
                 insert_missing(session, table, all_of_them)
-    parts.runtime.database.engine.dispose()
+    parts.database.engine.dispose()
+    parts.index.rebuild(*index_of(parts.database))
+    parts.database.engine.dispose()
+
+
+def index_of(database: Database) -> tuple[str, Iterator[dict[str, str]]]:
+    """The key of the corpus's index, and all its sentences in the order of their ids."""
+
+    def batches() -> Iterator[dict[str, str]]:
+        with database.read() as session:
+            rows = session.connection().execute(
+                sa.select(orm.Sentence.id, orm.Sentence.text).order_by(
+                    orm.Sentence.corpus_id, orm.Sentence.id
+                )
+            )
+            yield from map(dict, rows.partitions(5000))
+
+    return catalog.index_key(CORPUS, database.scalar(sa.select(orm.Corpus.index_salt))), batches()
 
 
 def _documents(

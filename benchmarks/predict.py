@@ -21,7 +21,7 @@ Way = Callable[[Sequence[str]], object]
 
 
 def run(data: Path) -> None:
-    texts, encoder = sample(data, 4000), app.encoder(Settings.load())
+    texts, encoder = sample(data, 4000), app.encoders(Settings.load()).get("default")
     with (
         tempfile.TemporaryDirectory() as home,
         served(Path(home)) as server,

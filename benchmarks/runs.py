@@ -26,10 +26,8 @@ Figures = dict[str, Any]
 
 
 @cache
-def loaded(
-    data: Path, name: str, dev: bool = False, *, exact: bool = False, vectors: str = "default"
-) -> Benchmark:
-    settings = Settings.load().model_copy(update={"encoder_exact": exact})
+def loaded(data: Path, name: str, dev: bool = False, *, vectors: str = "default") -> Benchmark:
+    settings = Settings.load()
     folder = data / "concepts" / SETS[name]
     return load_benchmark(
         folder, encoder=app.encoders(settings).get(vectors), cache=settings.simulation_cache, dev=dev

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urljoin
 
+import psutil
+
 from snowsift.client import Client
 
 KEPT = Path(".bench").absolute()
@@ -31,15 +33,22 @@ class Served:
     def client(self) -> Client:
         return Client(self.address, home=self.home)
 
+    def settle(self) -> None:
+        """Waits until the server has ended what it does at its start."""
+        while psutil.Process(self.pid).cpu_percent(1) > 20:
+            pass
+
     def peak_gigabytes(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e9
 
 
 @contextmanager
-def served(home: Path) -> Iterator[Served]:
+def served(home: Path, **settings: str) -> Iterator[Served]:
     command = [sys.executable, "-m", "snowsift", "serve", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
-    environment = os.environ | {"SNOWSIFT_HOME": str(home)}
+    environment = os.environ | {
+        f"SNOWSIFT_{name.upper()}": value for name, value in (settings | {"home": str(home)}).items()
+    }
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             address, link = (server.stderr.readline().split()[-1] for _ in range(2))

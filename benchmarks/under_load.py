@@ -1,20 +1,23 @@
 """Predict and a review while an import keeps every core busy, beside the same calls on an idle server."""
 
+import os
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, timed
+from benchmarks.common import print_table, records, timed
 from benchmarks.encoding import sample
 from benchmarks.predict import trained
 from benchmarks.served import served
 from snowsift.client import Client
-from snowsift.runtime.storage.database import batched
 
 ROUNDS, PREDICTIONS = 8, 25
-DOCUMENTS, SENTENCES = 200, 100
+COPIES = 8
 
 
 def run(data: Path) -> None:
@@ -26,12 +29,19 @@ def run(data: Path) -> None:
     ):
         concept, unseen = trained(client, texts[-2000:]), iter(texts)
         rows = list(_rows("Idle", client, concept, unseen))
-        for number, some in enumerate(batched(texts * (DOCUMENTS * SENTENCES // len(texts)), SENTENCES)):
-            path = Path(folder, f"{number}.txt")
-            path.write_text("\n\n".join(f"In {number}, {each}" for each in some), encoding="utf-8")
-            client.start_import("trials", path)
-        rows += _rows("Importing", client, concept, unseen)
-        assert any(client.operations("trials", running=True)), "The import ended before the calls did."
+        notes = [each["text"] for each in records(data / "notes/mtsamples.jsonl.gz")]
+        Path(folder, "notes").mkdir()
+        for number, note in enumerate(notes * COPIES):
+            Path(folder, "notes", f"{number}.txt").write_text(
+                note.replace(". ", f" {number}. "), encoding="utf-8"
+            )
+        command = [sys.executable, "-m", "snowsift", "ingest", "trials", str(Path(folder, "notes"))]
+        with subprocess.Popen(command, env=os.environ | {"SNOWSIFT_HOME": str(server.home)}) as importing:
+            while client.corpus("trials").document_count < 2:
+                time.sleep(0.2)
+            rows += _rows("Importing", client, concept, unseen)
+            assert importing.poll() is None, "The import ended before the calls did."
+            importing.terminate()
     print_table(["Server", "Call", "Calls", "Median, ms", "95th percentile"], rows)
 
 

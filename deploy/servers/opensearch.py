@@ -1,4 +1,4 @@
-"""This module runs OpenSearch as a single node."""
+"""This module runs OpenSearch, by default as a single node."""
 
 import json
 import os
@@ -11,10 +11,6 @@ from deploy.servers.loopback import HOST, http_status
 from deploy.servers.server import Server
 
 _JAVA_OPTIONS = [
-    "-Xms512m",
-    "-Xmx512m",
-    # The quick compiler and the simplest collector: a fast start matters more here than peak speed.
-    "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
@@ -43,6 +39,8 @@ class OpenSearch(Server):
     name = "opensearch"
     refuses_root = True
     start_seconds = 300.0
+    # The quick compiler: a fast start matters more here than peak speed.
+    tuning: tuple[str, ...] = ("-Xms512m", "-Xmx512m", "-XX:TieredStopAtLevel=1")
 
     @staticmethod
     def install() -> Path:
@@ -55,14 +53,17 @@ class OpenSearch(Server):
     def url(self) -> str:
         return f"opensearch+http://{HOST}:{self.port()}"
 
+    def membership(self) -> dict[str, object]:
+        """Returns the settings that name the node and its cluster's other nodes."""
+        return {"node.name": "snowsift", "discovery.type": "single-node"}
+
     def prepare(self) -> None:
         for name in ("config", "data", "logs", "tmp"):
             (self.folder / name).mkdir(0o700, exist_ok=True)
             unprivileged.hand_over(self.folder / name)
         settings = {
             "cluster.name": "snowsift",
-            "node.name": "snowsift",
-            "discovery.type": "single-node",
+            **self.membership(),
             "network.host": HOST,
             "http.port": self.port(),
             "transport.port": self.port("transport"),
@@ -84,6 +85,7 @@ class OpenSearch(Server):
         # bin/opensearch would start five other JVMs first, only to work out these options.
         return [
             str(prefix / "bin" / "java"),
+            *self.tuning,
             *_JAVA_OPTIONS,
             f"-javaagent:{home / 'agent' / 'opensearch-agent.jar'}",
             f"-Djava.io.tmpdir={self.folder / 'tmp'}",
