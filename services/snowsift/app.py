@@ -1,5 +1,6 @@
 """This module is the one place that wires services to their back ends."""
 
+import importlib
 import signal
 import sys
 import threading
@@ -315,12 +316,14 @@ class Node:
             self._gate.log.flush()
 
     def prepare_for_probes(self) -> None:
-        """Publishes the backlog, and loads the encoder so that a new replica's first callers do not wait."""
+        """Publishes the backlog, and loads what is slow to load, so that the first callers do not wait."""
         settings = self._parts.settings
         if settings.metrics_listen and "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
         if settings.health_listen and "embedding" in self._services and not settings.triton_url:
             self._parts.encoders.get("default").encode(["Ready?"])
+        if "snowball" in self._services:
+            _in_background(importlib.import_module, "sklearn.svm")
 
     def _repeat(self, action: Callable[[], None], seconds: float, *, at_once: bool = True) -> None:
         """Calls `action` in the background at this interval, until the node stops."""

@@ -31,7 +31,8 @@ ALLOWED = {
         LabelArticles EvaluateGwasRecipe DeleteGwasResults CreateGwasEntry UpdateGwasEntry
         NextCase CreateCaseVerdict UndoCaseVerdict SuggestWordings CreateExclusion DeleteExclusion
         ImportTable UpdateTableColumn CreateCorrection UndoCorrection CreateConceptFromColumn""",
-    "ingester": f"""{EVERYONE} ImportDocument RetryDocument ListParkedMessages CancelOperation
+    "ingester": f"""{EVERYONE} ImportDocument BatchImportDocuments RetryDocument
+        ListParkedMessages CancelOperation
         ReportImportProblem DeleteImportProblem BatchUpdateDocuments BatchUpdateCases""",
 }
 SITE_ADMIN = (

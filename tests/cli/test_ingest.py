@@ -2,7 +2,6 @@
 
 import json
 import uuid
-from itertools import count
 from pathlib import Path
 
 import pytest
@@ -170,14 +169,14 @@ def test_a_refused_archive_or_table_is_listed_until_it_is_mended_or_dismissed(co
 
 def test_an_import_that_is_cut_off_says_so_and_goes_on_with_its_options(command, monkeypatch):
     write_files(Path("in"), {f"{n}/a.txt": f"It rained on day {n}." for n in range(4)})
-    start, calls = Client.start_source, count()
+    start = Client.start_sources
 
-    def interrupted(*arguments, **options):
-        if next(calls) == 1:
-            raise KeyboardInterrupt
-        return start(*arguments, **options)
+    def interrupted(client, corpus, sources, **options):
+        yield from start(client, corpus, sources[:1], **options)
+        monkeypatch.setattr(Client, "start_sources", start)
+        raise KeyboardInterrupt
 
-    monkeypatch.setattr(Client, "start_source", interrupted)
+    monkeypatch.setattr(Client, "start_sources", interrupted)
     told = command("ingest {c} in --pattern {case}/* --prefix w/", status=130).err
     assert "cut off" in told and "3 not sent" in told and "--pattern '{case}/*' --prefix w/" in told
     assert "cut off after 1 of 4 documents" in command("document list {c}").err

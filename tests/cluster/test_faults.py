@@ -138,7 +138,7 @@ def test_redis_is_wiped_and_search_triton_and_postgresql_stop_for_a_while(cluste
     stores = cluster.stores
     outages = [
         (stores.postgres, lambda c: c.concept(run.concept)),
-        (stores.triton, lambda c: c.predict(run.concept, [UNRECORDED])),
+        (stores.triton, lambda c: c.suggest_seeds("stopped", ["no documentation"])),
         (stores.opensearch, lambda c: list(c.search("stopped", "visit"))),
     ]
     outages = [outage for outage in outages if outage[0]]

@@ -87,3 +87,8 @@ def test_the_gpus_graph_and_padding_give_the_same_vectors_on_the_cpu(
     half = network.Network(triton.repository / "encoder" / "1", threads=1, gpu=0)
     vectors, _ = half.encode(texts[:6])
     assert (vectors * exact_encoder.encode(texts[:6]).vectors).sum(axis=1).min() > 0.9999
+
+
+@pytest.mark.slow
+def test_the_static_vectors_come_from_the_server(triton, default_encoder):
+    assert remote(triton.url).static_file() == default_encoder.static_file()

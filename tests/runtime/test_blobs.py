@@ -3,11 +3,15 @@ import io
 import random
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.runtime.storage import copies
 from snowsift.runtime.storage.blobs import Blobs
+from tests.support import eventually
 
 
 @pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.slow)])
@@ -80,3 +84,31 @@ def test_a_key_cannot_leave_its_folder(tmp_path):
     with pytest.raises(InvalidArgument):
         Blobs((tmp_path / "blobs").as_uri()).put("a/../../outside", b"")
     assert [path.name for path in tmp_path.iterdir()] == ["blobs"]
+
+
+@pytest.mark.parametrize("count", [3, 40])
+def test_new_blobs_are_written_together(blobs, count):
+    written = {f"a/{number}/b": bytes(number) for number in range(count)}
+    blobs.put_new(written)
+    assert blobs.get_each(list(written)) == list(written.values())
+
+
+@pytest.mark.slow
+def test_the_tasks_of_a_long_file_share_one_download_which_is_then_removed(s3, monkeypatch):
+    monkeypatch.setattr(copies, "IDLE_SECONDS", 1)
+    blobs, data = Blobs(s3.url.replace("?", f"/{uuid.uuid4().hex}?")), bytes(200_000)
+    blobs.put("long", data)
+    monkeypatch.setattr(blobs, "chunks", download := Mock(wraps=blobs.chunks))
+
+    def read(_):
+        with blobs.local_path("long", hashlib.sha256(data).hexdigest()) as path:
+            assert path.read_bytes() == data
+            return path
+
+    with ThreadPoolExecutor(4) as tasks:
+        (path,) = set(tasks.map(read, range(12)))
+    assert download.call_count == 1
+    blobs.delete(["long"])
+    with pytest.raises(NotFound):
+        read(0)
+    eventually(lambda: not path.exists())

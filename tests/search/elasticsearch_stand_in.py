@@ -126,6 +126,15 @@ class StandIn(ThreadingHTTPServer):
             found = [each for each in sources.values() if filter_names(each["terms"].split(), pattern)]
             hits = [{"_source": {"text": each["text"]}} for each in found[: request["size"]]]
             return 200, {"_shards": SHARDS, "hits": {"hits": hits}}
+        if "docvalue_fields" in request:
+            clauses = [each["constant_score"] for each in request["query"].get("bool", {}).get("should", ())]
+            weights = {f" {each['filter']['match_phrase']['terms']} ": each["boost"] for each in clauses}
+            sums = {
+                id_: sum(w for run, w in weights.items() if run in f" {own['terms']} ")
+                for id_, own in sources.items()
+            }
+            best = sorted(filter(sums.get, sums), key=sums.get, reverse=True)[: request["size"]]
+            return 200, {"_shards": SHARDS, "hits": {"hits": [{"fields": {"id": [id_]}} for id_ in best]}}
         start, end = request["from"], request["from"] + request["size"]
         if end > 10_000:
             return error(400, "illegal_argument_exception", "Result window is too large")

@@ -235,3 +235,11 @@ def test_a_category_finds_the_stages_that_hold_it_and_other_words_are_only_named
     ]
     assert longer_words(index, corpus, "T3") == ["CT3000", "T30"]
     assert (found("nephritis"), longer_words(index, corpus, "nephritis")) == ([], ["Pyelonephritis"])
+
+
+def test_a_shortlist_has_the_sentences_whose_terms_weigh_most(index, filled):
+    terms = {"failed": 1, "failing": 0.9, "to document": 2, "nurse": 0.5, "arrive": 0.25, '"': 9, "noted": -1}
+    best = index.heaviest(filled, terms, limit=10)
+    assert (best[0], set(best[1:4]), best[4:]) == ("long", {"short", "twice", "apart"}, ["order"])
+    assert index.heaviest(filled, terms, limit=1) == ["long"]
+    assert index.heaviest(filled, {"absent": 1}, limit=10) == index.heaviest(filled, {}, limit=10) == []

@@ -142,3 +142,18 @@ def test_a_rebuild_that_is_overtaken_does_not_go_live(opensearch):
         index.rebuild("ab", overtaken())
     assert total(index) == 3
     index.drop("ab")
+
+
+def test_a_request_that_one_node_does_not_answer_goes_to_the_next(stand_in, product):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"{stand_in.url.replace('elasticsearch', product)},127.0.0.1:{closed.getsockname()[1]}?shards=3"
+        index = open_index(url)
+        index.rebuild("ab", [TEXTS])
+        assert [total(index) for _ in range(4)] == [3] * 4
+
+
+@pytest.mark.parametrize("ending", ["a:1,", "a:1,b:x", "a:1?shards=0", "a:1?shards=x"])
+def test_a_bad_list_of_nodes_or_number_of_shards_is_refused(ending):
+    with pytest.raises(InvalidArgument, match="shards=NUMBER"):
+        open_index(f"opensearch+http://{ending}")

@@ -42,8 +42,8 @@ def test_simulate_and_the_services_ask_the_same_questions_and_give_the_same_scor
                 )
     (tmp_path / "concepts.json").write_text(json.dumps({"c": {"definition": DEFINITION, "seeds": seeds}}))
 
-    gold = load_benchmark(tmp_path, encoder=app.encoder(settings), cache=None)
     plan = Plan(recipe, budget=50, aim=aim, prior=0.1, trials=1)
+    gold = load_benchmark(tmp_path, encoder=app.encoders(settings).get(plan.vectors), cache=None)
     simulated = reviewing.review_sentences(gold, "c", partial(gold.gold, "c"), plan)
     model = reviewing.train(gold, "c", simulated, plan)
 

@@ -187,7 +187,10 @@ def locate_by_section(session: Session, corpus: Corpus, ids: Sequence[str]) -> L
 def outlines(database: Database, corpus: Corpus, keys: Sequence[str]) -> Iterator[ListOutlinesResponse]:
     """Yields the outlines of these revisions, or else of all current ones, some at a time."""
     query = sa.select(Revision.key, Revision.occurrence_count, Revision.outline).join(Document)
-    query = query.where(Document.corpus_id == corpus.id, Revision.outline.is_not(None))
+    # The sum keeps SQLite from walking all of the corpus's documents in search of a few keys.
+    query = query.where(
+        (Document.corpus_id + 0 if keys else Document.corpus_id) == corpus.id, Revision.outline.is_not(None)
+    )
     with database.read() as session:
         rows = session.execute(query.where(Revision.key.in_(keys) if keys else Revision.current)).all()
     for some in batched_by_size(rows, lambda row: len(row.outline), _OUTLINE_BYTES):

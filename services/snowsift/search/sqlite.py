@@ -27,7 +27,7 @@ from snowsift.text import words
 
 VERSION = f"2-{words.VERSION}"
 
-MOST_POSTINGS = 1_000_000
+MOST_POSTINGS = 600_000
 """A shortlist reads this many postings, from the heaviest terms on, and a tenth of them for one term."""
 _ROWS_A_STEP = 100
 _BUSY_SECONDS = 30

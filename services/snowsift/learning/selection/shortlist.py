@@ -17,6 +17,8 @@ from snowsift.learning.pool import Pick, Pool, PoolDocument
 from snowsift.learning.review_state import LabelledRows, ReviewState
 
 TERMS, HITS = 200, 2000
+COMMON_IDF = 3
+"""A word with a lower IDF is in one sentence of seven. Searching for it, even in a pair, takes too long."""
 SAMPLE, LARGE_SAMPLE = 2500, 10_000
 """A recipe that picks its questions from a random sample gets the large one, and another for each batch."""
 MOST_LABELS, MOST_WEAK = 5000, 2000
@@ -144,7 +146,10 @@ def heaviest_terms(pool: Pool, state: ReviewState, texts: Sequence[str]) -> dict
         for term, bucket in named.items()
         if not pool.idf[bucket] and len(answers.positives) < 2
     }
-    heaviest = sorted(by_term, key=lambda term: (-by_term[term], term))[:TERMS]
+    useful = (
+        term for term in by_term if not any(0 < pool.idf[named[word]] < COMMON_IDF for word in term.split())
+    )
+    heaviest = sorted(useful, key=lambda term: (-by_term[term], term))[:TERMS]
     return {term: by_term[term] for term in heaviest if by_term[term] > 0}
 
 
