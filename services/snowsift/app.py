@@ -410,5 +410,5 @@ def _check_names(given: Iterable[str], known: Sequence[str], what: str) -> None:
         raise InvalidArgument(f"There is no {what} {unknown[0]!r}. Choose from: {', '.join(known)}.")
 
 
-def _in_background(function: Callable[..., None], *arguments: Any) -> None:
+def _in_background(function: Callable[..., object], *arguments: Any) -> None:
     threading.Thread(target=function, args=arguments, name=function.__name__, daemon=True).start()

@@ -11,7 +11,7 @@ ARCHIVE = relisted(
     zipped(
         {
             "17/a.docx": docx(paragraph(UNRECORDED)),
-            "18/b.rtf": rf"{{\rtf1 {HARMLESS}\page It rained.}}",
+            "18/b.rtf": rf"{{\rtf1 {HARMLESS}\page The farm has bees.}}",
             "18/locked.pdf": "x",
             "19/c.html": f"<p>{HARMLESS}</p>",
         }
@@ -33,7 +33,7 @@ def test_text_predict_and_ingest_see_the_same_documents(run):
     assert rows(printed, "document", "page", "text") == [
         ("b.zip/17/a.docx", 1, UNRECORDED),
         ("b.zip/18/b.rtf", 1, HARMLESS),
-        ("b.zip/18/b.rtf", 2, "It rained."),
+        ("b.zip/18/b.rtf", 2, "The farm has bees."),
         ("b.zip/19/c.html", 1, HARMLESS),
         ("N1", 1, UNRECORDED),
     ]

@@ -11,7 +11,7 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.search.backends import open_index
 from tests import pages
 from tests.mirror import Mirror
-from tests.support import eventually, new_concept, put_letters, review_all
+from tests.support import SEEDS, eventually, new_concept, put_letters, review_all
 
 pytestmark = pytest.mark.slow
 # Another build of ONNX Runtime can move a stored 8-bit vector by one step.
@@ -20,7 +20,7 @@ SCORE_TOLERANCE = 1e-3
 
 def whole_job(client, folder):
     """Returns the questions of a review, and its model's findings in the corpus and in new scans."""
-    concept = new_concept(client, "whole-job", budget=50)
+    concept = new_concept(client, "whole-job", [*SEEDS, "not recorded"], budget=50)
     asked, _ = review_all(client, concept)
     client.promote(concept, client.train(concept).version)
     mirror = Mirror(client, "whole-job", concept)

@@ -121,8 +121,9 @@ def test_two_curators_check_cells_and_lose_nothing(brought, arrive, client):
     assert press(ann, "Enter") != f"{SIZE} of scan"
     ann.sees("Saved: 2.5", "#last")
     press(bob, "x")
-    bob.sees("is not saved. ann has meanwhile given 2.5.", "#problem")
-    assert [list(each.values) for each in client.corrections(table) if each.column == SIZE] == [["2.5"]]
+    (stands,) = [each for each in client.corrections(table) if each.column == SIZE]
+    assert (list(stands.values), stands.creator.lower()) == (["2.5"], "ann")
+    bob.sees(f"is not saved. {stands.creator} has meanwhile given 2.5.", "#problem")
 
     ann.open(f"{table}/check")
     assert press(ann, "z") == f"{SIZE} of scan"
