@@ -16,6 +16,7 @@ from benchmarks.predict import trained
 from benchmarks.served import served
 from snowsift.corpus_access import corpus_client
 from snowsift.embedding.source import DEFAULT_MODEL
+from snowsift.learning.models.model import with_threshold
 from snowsift.runtime import processes
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.settings import SERVICES
@@ -58,7 +59,7 @@ def rates(data: Path) -> None:
 
 
 def concepts(data: Path) -> None:
-    """Each concept has answers of its own, and a copy of one model."""
+    """Each concept has answers of its own, and one model under a threshold of its own."""
     notes = (each["text"].encode() for each in records(data / "notes/mtsamples.jsonl.gz"))
     with tempfile.TemporaryDirectory() as home, served(Path(home)) as server, server.client() as client:
         first = trained(client, sample(data, 2000))
@@ -72,12 +73,13 @@ def concepts(data: Path) -> None:
                 return [count, round(1000 * alone), timed(import_paths, client, "trials", [folder])[1]]
 
         rows, model = [row(1)], client.export_model(first)
+        threshold = client.model(first).threshold
         sentences = client.read_document("trials", "articles.txt").sentences
         for number in range(1, CONCEPTS):
             concept = client.create_concept("trials", f"c{number}", "A copy.", ["randomly assigned"]).name
             for each in sentences[number * 5 : number * 5 + 5]:
                 client.answer(concept, each, "random" in each.text)
-            client.import_model(concept, model)
+            client.import_model(concept, with_threshold(model, threshold + number / 10_000))
             client.promote(concept)
         while any(client.operations("trials", running=True)):
             time.sleep(0.5)

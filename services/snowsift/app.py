@@ -80,6 +80,8 @@ if TYPE_CHECKING:
 
 Send = Callable[[str, str], None]
 STATELESS = ("ocr", "segmentation", "embedding")
+SWITCH_SECONDS = 0.0003
+"""A call gives up the GIL hundreds of times, and beside an import it waits this long to get it back."""
 INTAKE = "intake"
 GATEWAY = "gateway"
 PUBLIC = {
@@ -287,6 +289,7 @@ class Node:
         if sole_runner:
             scratch.sweep()
             orphans.sweep_at_start(parts.database, parts.blobs, Home(parts.settings.home).sweep_stamp)
+        sys.setswitchinterval(SWITCH_SECONDS)
         self._server.start()
         if self._gate.log:
             self._repeat(self._gate.log.flush, FLUSH_SECONDS)

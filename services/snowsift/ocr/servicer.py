@@ -19,6 +19,7 @@ from snowsift.ocr.embedded import may_hold_scans
 from snowsift.ocr.reader import Reader, open_file
 from snowsift.ocr.scan import tesseract
 from snowsift.ocr.text_document import TextDocument
+from snowsift.system.priority import giving_way
 from snowsift.system.scratch import scratch_folder
 from snowsift.v1 import ocr_pb2, ocr_pb2_grpc
 from snowsift.v1.corpus_pb2 import PageImage
@@ -80,7 +81,7 @@ class StoredFileServicer(internal_pb2_grpc.StoredFileServiceServicer):
     ) -> internal_pb2.InspectSmallFilesResponse:
         response, size = internal_pb2.InspectSmallFilesResponse(), 0
         with scratch_folder() as folder, (path := folder / "upload").open("wb", buffering=0) as copy:
-            for file in request.files:
+            for file in giving_way(request.files):
                 copy.seek(0)
                 copy.truncate(written := copy.write(file.content))
                 found = response.files.add()

@@ -23,6 +23,7 @@ from snowsift.search.index import (
     weighted_runs,
 )
 from snowsift.system import privacy
+from snowsift.system.priority import giving_way
 from snowsift.text import words
 
 VERSION = f"2-{words.VERSION}"
@@ -30,6 +31,7 @@ VERSION = f"2-{words.VERSION}"
 MOST_POSTINGS = 600_000
 """A shortlist reads this many postings, from the heaviest terms on, and a tenth of them for one term."""
 _ROWS_A_STEP = 100
+_ROWS_AT_ONCE = 200
 _BUSY_SECONDS = 30
 # The statements here are fixed, so any other error comes from damage, which shows in many ways.
 _OUTAGES = (
@@ -204,7 +206,7 @@ class SqliteIndex:
 def _add(database: sqlite3.Connection, texts: Mapping[str, str]) -> int:
     """Returns how many of the ids had another text before."""
     replaced = 0
-    for ids in batched(list(texts)):
+    for ids in giving_way(batched(list(texts), _ROWS_AT_ONCE)):
         query = f"SELECT id, text FROM sentences WHERE id IN ({_marks(ids)})"
         stored = dict(database.execute(query, ids))
         new = [id_ for id_ in ids if stored.get(id_) != texts[id_]]

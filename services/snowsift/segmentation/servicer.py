@@ -16,6 +16,7 @@ from snowsift.segmentation.model import within_limits
 from snowsift.segmentation.segmenter import SegmentedDocument, pieces, split_text
 from snowsift.segmentation.trained.store import FilterStore
 from snowsift.system import memory
+from snowsift.system.priority import giving_way
 from snowsift.system.spool import Spool
 from snowsift.v1 import segmentation_pb2_grpc
 from snowsift.v1.ocr_pb2 import Page
@@ -96,7 +97,8 @@ class BatchSegmentationServicer(BatchSegmentationServiceServicer):
     ) -> Iterator[SegmentDocumentsResponse]:
         trained = self._filters.load(request.parent)
         documents = (
-            SegmentedDocument(within_limits(each.pages), each.keep_all, trained) for each in request.documents
+            SegmentedDocument(within_limits(each.pages), each.keep_all, trained)
+            for each in giving_way(request.documents)
         )
         whole = (
             SegmentResponse(text=each.text, sentences=each.sentences(), paragraphs=each.paragraphs())

@@ -35,12 +35,13 @@ from snowsift.runtime.jobs import ledger
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import calls
 from snowsift.runtime.storage.database import Table, batched_by_size, insert_missing
+from snowsift.system.priority import giving_way
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest, ImportDocumentResponse
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 
 KIND = "batch"
 READING_SECONDS = 60
-SENTENCES_AT_ONCE, DOCUMENTS_AT_ONCE = 1000, 100
+SENTENCES_AT_ONCE, DOCUMENTS_AT_ONCE = 400, 50
 """A transaction stores no more than this, since every other writer waits for it."""
 
 
@@ -114,7 +115,7 @@ def _prepared(runtime: Runtime, corpus: Corpus, files: Sequence[_File]) -> list[
     texts = [item.text for _, _, segmented in read for item in segmented.sentences]
     features = runtime.embedder.featurize(texts, encoder)
     spans = pairwise(accumulate((len(segmented.sentences) for _, _, segmented in read), initial=0))
-    for number, ((file, media_type, segmented), span) in enumerate(zip(read, spans, strict=True)):
+    for number, ((file, media_type, segmented), span) in enumerate(giving_way(zip(read, spans, strict=True))):
         file.parsed = ParsedRevision(key := f"{job.id}_{number}", media_type, segmented)
         file.revision = new_revision(file.upload, file.parsed)
         file.sentences, file.occurrences = sentences.rows_of(corpus, key, list(segmented.sentences))
@@ -154,9 +155,10 @@ def _store(runtime: Runtime, before: Corpus, files: Sequence[_File]) -> None:
     runtime.blobs.put_new({key: data for file in files for key, data in file.blobs.items()})
     # After any other failure a commit may have gone through, so the sweep of orphans must decide.
     with suppress(NotFound):
-        for some in batched_by_size(
+        groups = batched_by_size(
             files, lambda file: len(file.occurrences), SENTENCES_AT_ONCE, DOCUMENTS_AT_ONCE
-        ):
+        )
+        for some in giving_way(groups):
             with runtime.database.write() as session:
                 corpus = catalog.get_corpus(session, before.name, lock=True)
                 if corpus.encoders == before.encoders and (new := _new(session, corpus, some)):

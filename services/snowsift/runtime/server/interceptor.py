@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -19,10 +19,12 @@ from snowsift.runtime.rpc import calls, statuses
 from snowsift.runtime.rpc.channels import shape_of
 from snowsift.runtime.server.translation import Translation
 from snowsift.runtime.telemetry import metrics
+from snowsift.system import priority
 
 THREADS_PER_SERVICE = 32
 # They would fill the log and the traces while nothing happens.
 _POLLS = ("FollowChanges",)
+_URGENT = ("Predict", "CreateAnswer", "UndoAnswer", "NextBatch", "NextCase", "CreateCaseVerdict", "Search")
 _CHANGE_NAMES = (
     "RenameCorpus",
     "RenameConcept",
@@ -140,8 +142,11 @@ class Interceptor(grpc.ServerInterceptor):
             try:
                 admission = self._gate.admit(service, name, headers, request_id)
                 caller, exchange = admission.caller, _Exchange(admission, self._gate.directory)
-                with calls.serving(
-                    replace(calls.current(), user=caller.user, caller=caller, secret=admission.secret)
+                with (
+                    calls.serving(
+                        replace(calls.current(), user=caller.user, caller=caller, secret=admission.secret)
+                    ),
+                    priority.urgent() if name in _URGENT else nullcontext(),
                 ):
                     yield exchange
                 span.outcome = "OK"
