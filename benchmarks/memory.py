@@ -1,7 +1,6 @@
 """Measures the peak memory of `ingest`, `text` and `predict` on files at and past the limits.
 
-Each command is one embedded process. The encoder is loaded, but random vectors stand in for its arithmetic,
-which would take half an hour for 600,000 sentences. Run `python -m benchmarks.memory [CASE...]`.
+Each command is one embedded process. Run `python -m benchmarks.memory [CASE...]`.
 """
 
 import argparse
@@ -10,18 +9,14 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, repeat
 from multiprocessing import get_context
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.common import print_table
-from snowsift.cli.main import main as snowsift
 from snowsift.client import Client
-from snowsift.embedding.network import Network
 from snowsift.text.identity import sentence_id
 
 SENTENCES = 599_000
@@ -90,7 +85,7 @@ def write(path: Path, pieces: Iterable[str]) -> None:
 
 def run(home: Path, *arguments: object) -> tuple[float, float, str]:
     """Returns a command's peak memory in gigabytes, its seconds on the CPU, and how it ended."""
-    command = [sys.executable, "-m", "benchmarks.memory", "snowsift", *map(str, arguments)]
+    command = [sys.executable, "-m", "snowsift", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as errors:
         environment = os.environ | {"SNOWSIFT_HOME": str(home)}
         child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
@@ -134,19 +129,6 @@ def measure(case: str, command: str, copies: int) -> list[object]:
         ]
 
 
-def run_snowsift() -> None:
-    """Runs the command line, with the encoder's arithmetic done for one text of each call."""
-    encode, random = Network.encode, np.random.default_rng(0)
-
-    def stand_in(network: Network, texts: Sequence[str]) -> tuple[np.ndarray, tuple[int, ...]]:
-        first, _ = encode(network, texts[:1])
-        return first + random.random((len(texts), first.shape[1]), np.float32) / 100, ()
-
-    Network.encode = stand_in
-    del sys.argv[1]
-    snowsift()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
@@ -164,4 +146,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    run_snowsift() if sys.argv[1:2] == ["snowsift"] else main()
+    main()

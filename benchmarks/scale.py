@@ -22,8 +22,8 @@ from snowsift.learning.features.terms import BUCKETS
 from snowsift.text.identity import normalize
 from snowsift.v1.snowball_pb2 import Batch
 
-# The paper's documents had 49 distinct sentences each, and CUAD's have 263.
-STORES = ((200_000, 49), (1_000_000, 49), (1_000_000, 263), (5_000_000, 49))
+# The paper's documents had 49 distinct sentences each.
+STORES = ((1_000_000, 49), (5_000_000, 49))
 
 
 def run(data: Path, stores: tuple[tuple[int, int], ...] = STORES) -> None:

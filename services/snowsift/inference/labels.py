@@ -10,15 +10,17 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import feed
 from snowsift.inference.extractors import AnswerOverrides
 from snowsift.inference.orm import FeedLabels, PromotedModel, StaleDocument
-from snowsift.internal.v1.corpus_pb2 import FindDocumentsRequest
+from snowsift.internal.v1.corpus_pb2 import Change, FindDocumentsRequest
 from snowsift.internal.v1.snowball_pb2 import FindCurrentLabelsRequest, GetLabelsResponse
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import Reader, batched, insert_or_replace
+from snowsift.text.identity import ID_BYTES
 
 _MOST_COMPARED = 50_000
 _STAMPS = (
@@ -55,14 +57,15 @@ class FeedLabelStore:
                 answers[model] = known[1]
         return answers
 
-    def current(self, corpus: str, sentence_ids: Sequence[str]) -> set[str]:
-        """Returns the promoted concepts whose stored labels still hold with these new sentences."""
+    def current(self, corpus: str, changes: Sequence[Change]) -> set[str]:
+        """Returns the promoted concepts whose stored labels still hold after these changes."""
         with self._database.read() as session:
             versions = {
                 row.concept: row.version or "" for row in session.execute(_STAMPS, {"corpus": corpus})
             }
-        if len(sentence_ids) > _MOST_COMPARED:
+        if sum(len(change.sentence_ids) for change in changes) > _MOST_COMPARED * ID_BYTES:
             return set()
+        sentence_ids = corpus_client.changed_sentences(changes, *Change.Kind.values())
         request = FindCurrentLabelsRequest(parent=corpus, known_versions=versions, sentence_ids=sentence_ids)
         return set(self._runtime.peers.labels.FindCurrentLabels(request).concepts)
 

@@ -17,7 +17,7 @@ from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import NO_SENTENCES, AnswerOverrides, Extractor, Extractors
 from snowsift.inference.labels import Deleted, FeedLabelStore, mark_stale
 from snowsift.inference.orm import Feed, PromotedModel, Published, Scores, StaleDocument
-from snowsift.internal.v1.corpus_pb2 import StoredDocument
+from snowsift.internal.v1.corpus_pb2 import Change, StoredDocument
 from snowsift.learning.models.model import Model
 from snowsift.runtime.rpc import statuses
 from snowsift.runtime.storage.database import insert_missing
@@ -56,13 +56,10 @@ class Publisher:
         self,
         corpus: str,
         documents: Sequence[StoredDocument],
-        sentence_ids: Sequence[str],
+        changes: Sequence[Change],
         deleted: Deleted | None,
     ) -> list[ScoredDocument]:
-        """Scores documents as `score` does with each promoted model, also where one or its concept is gone.
-
-        `sentence_ids` are those that the changes have touched, which may be near-copies of answers.
-        """
+        """Scores documents as `score` does with each promoted model, also one that is gone."""
         with self._database.read() as session:
             models = session.scalars(_PROMOTED, {"corpus": corpus}).all()
             promotion = session.scalar(sa.select(Feed.promotion_position).filter_by(corpus=corpus))
@@ -72,7 +69,7 @@ class Publisher:
             self._infos[corpus] = promotion, {}
         infos, current = (
             self._infos[corpus][1],
-            set() if deleted else self._labels.current(corpus, sentence_ids),
+            set() if deleted else self._labels.current(corpus, changes),
         )
         by_encoder, scored = defaultdict(list), list[ScoredDocument]()
         for model in models:

@@ -178,10 +178,7 @@ class Scoring:
     def _follow_documents(self, corpus: str, changes: Sequence[Change], deleted: Deleted | None) -> None:
         ids = sorted({change.subject for change in changes})
         documents = list(corpus_client.stored_documents(self._runtime.peers, corpus, ids, brief=True))
-        touched = corpus_client.changed_sentences(
-            changes, Change.KIND_ADDED, Change.KIND_REPLACED, Change.KIND_UPDATED
-        )
-        scored = self.publisher.score_promoted(corpus, documents, touched, deleted)
+        scored = self.publisher.score_promoted(corpus, documents, changes, deleted)
         with self._database.write() as session:
             writer = feed.Writer(session, corpus)
             seen = writer.seen(ids)

@@ -63,9 +63,9 @@ class TermCounts:
         entries = slice(offsets[0], offsets[-1])
         return TermCounts(offsets - offsets[0], self.buckets[entries], self.counts[entries])
 
-    def among(self, buckets: Array) -> "TermCounts":
-        """Returns the counts with each bucket replaced by its position in a sorted list that has them all."""
-        return TermCounts(self.offsets, buckets.searchsorted(self.buckets).astype(np.int32), self.counts)
+    def renumbered(self, numbers: NDArray[np.int32]) -> "TermCounts":
+        """Returns the counts with each bucket replaced by its number in a table of all buckets."""
+        return TermCounts(self.offsets, numbers[self.buckets], self.counts)
 
     def words(self) -> Array:
         """Returns each row's number of words. A row of n words counts n - 1 pairs too."""

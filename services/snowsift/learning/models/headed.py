@@ -98,9 +98,12 @@ def margins_of_each(scorers: Sequence[HeadedScorer], documents: Sequence[Feature
     names, sections = _sections(documents, starts)
     of_names = count_terms(names)
     if first.buckets is not None:
-        wanted = np.union1d(terms.buckets, of_names.buckets)
+        numbers = np.zeros(BUCKETS, np.int32)
+        numbers[terms.buckets] = numbers[of_names.buckets] = 1
+        wanted = np.flatnonzero(numbers != 0).astype(np.int32)
+        numbers[wanted] = np.arange(len(wanted))
         scorers = [each._narrowed(wanted) for each in scorers]
-        terms, of_names = terms.among(wanted), of_names.among(wanted)
+        terms, of_names = terms.renumbered(numbers), of_names.renumbered(numbers)
     # A matrix product can round a row by its position, so each document has its own.
     products = np.array(
         [
