@@ -83,8 +83,8 @@ def concepts(data: Path) -> None:
             client.promote(concept)
         while any(client.operations("trials", running=True)):
             time.sleep(0.5)
-        rows.append([*row(CONCEPTS), server.peak_gigabytes()])
-    print_table(["Promoted concepts", "One note, median ms", "200 notes, s", "Peak GB"], rows)
+        rows.append(row(CONCEPTS))
+    print_table(["Promoted concepts", "One note, median ms", "200 notes, s"], rows)
 
 
 def growth(data: Path) -> None:

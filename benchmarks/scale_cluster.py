@@ -1,4 +1,7 @@
-"""A review of 5 million sentences on PostgreSQL and two OpenSearch nodes, of which one is killed half-way."""
+"""A review of a million sentences on PostgreSQL and two OpenSearch nodes, of which one is killed half-way.
+
+`python -m benchmarks.scale_cluster DATA SENTENCES` takes another size.
+"""
 
 import json
 import sqlite3
@@ -20,7 +23,7 @@ from snowsift import app
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.database import Database
 
-SENTENCES, SHARDS, KILLED_BEFORE = 5_000_000, 4, 8
+SENTENCES, SHARDS, KILLED_BEFORE = 1_000_000, 4, 8
 _TABLES = (
     "corpora",
     "resource_names",
@@ -99,7 +102,7 @@ def _fill(embedded: Path, settings: Settings, node: _Node) -> None:
         link.symlink_to(documents)
     with (
         closing(sqlite3.connect(embedded / "snowsift.db")) as source,
-        psycopg.connect(settings.database_url) as target,
+        psycopg.connect(settings.database_url.replace("+psycopg", "")) as target,
     ):
         # The rows are known to be sound, so their foreign keys are not checked.
         target.execute("SET session_replication_role = replica")

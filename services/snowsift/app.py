@@ -289,7 +289,6 @@ class Node:
         if sole_runner:
             scratch.sweep()
             orphans.sweep_at_start(parts.database, parts.blobs, Home(parts.settings.home).sweep_stamp)
-        sys.setswitchinterval(SWITCH_SECONDS)
         self._server.start()
         if self._gate.log:
             self._repeat(self._gate.log.flush, FLUSH_SECONDS)
@@ -318,9 +317,10 @@ class Node:
         if self._gate.log:
             self._gate.log.flush()
 
-    def prepare_for_probes(self) -> None:
+    def prepare_for_callers(self) -> None:
         """Publishes the backlog, and loads what is slow to load, so that the first callers do not wait."""
         settings = self._parts.settings
+        sys.setswitchinterval(SWITCH_SECONDS)
         if settings.metrics_listen and "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
         if settings.health_listen and "embedding" in self._services and not settings.triton_url:

@@ -61,7 +61,7 @@ def serve(
             node = _start(config, hosted, listen, stack)
             own = node.own_address if app.GATEWAY in hosted or is_whole else ""
             lines.append(f"Serving {', '.join(hosted)} on {node.address}")
-            node.prepare_for_probes()
+            node.prepare_for_callers()
         if page:
             behind = own or config.server or listen
             page.start(behind, is_own=bool(own))
