@@ -4,17 +4,21 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sqlalchemy as sa
 
 from snowsift.client import Client
+from snowsift.corpus.orm import Corpus
 from snowsift.corpus_access.pool_cache import PoolCache
 from snowsift.demo.letters import is_lack_of_documentation
 from snowsift.embedded import Embedded
 from snowsift.learning.selection import review, shortlist
 from snowsift.runtime.settings import Settings
+from snowsift.search.follower import Indexer
 from tests.support import (
     HARMLESS,
     SEEDS,
     UNRECORDED,
+    eventually,
     index_key,
     new_concept,
     only_on_sqlite,
@@ -83,7 +87,14 @@ def test_a_corpus_moves_to_another_encoder_and_its_models_score_as_before(client
 
 
 @only_on_sqlite
-def test_two_installations_share_a_search_index_store(client, corpus, settings, tmp_path, request):
+def test_two_installations_share_a_search_index_store(
+    client, corpus, settings, tmp_path, request, monkeypatch
+):
+    def after_the_rows(indexer, run, purge=Indexer.purge):
+        eventually(lambda: not indexer._runtime.database.scalars(sa.select(Corpus.id)))
+        purge(indexer, run)
+
+    monkeypatch.setattr(Indexer, "purge", after_the_rows)
     embedded = Embedded(Settings(home=tmp_path, search_url=f"sqlite:///{settings.home / 'index'}"))
     request.addfinalizer(embedded.close)
     endpoint = embedded.locate()

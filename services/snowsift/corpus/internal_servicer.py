@@ -13,7 +13,7 @@ from google.protobuf.empty_pb2 import Empty
 from snowsift import names
 from snowsift.corpus import catalog, changes, encoders, filters, places, rebuilding, sampling, sentences
 from snowsift.corpus.cases import reading
-from snowsift.corpus.orm import Corpus, Document, Occurrence, Revision
+from snowsift.corpus.orm import Document, Occurrence, Revision
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer
@@ -47,8 +47,9 @@ class CorpusStoreServicer(CorpusStoreServiceServicer):
         )
 
     def GetIndexKey(self, request: pb.GetIndexKeyRequest, context: Context) -> pb.IndexKey:
-        salt = self._database.scalar(sa.select(Corpus.index_salt).filter_by(name=request.name))
-        return pb.IndexKey(key=catalog.index_key(request.name, salt or ""))
+        with self._database.read() as session:
+            corpus = catalog.get_corpus(session, request.name)
+        return pb.IndexKey(key=catalog.index_key(corpus.name, corpus.index_salt))
 
     def SampleCases(self, request: pb.SampleCasesRequest, context: Context) -> pb.SampleCasesResponse:
         with self._database.read() as session:

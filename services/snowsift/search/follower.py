@@ -81,7 +81,7 @@ class Indexer:
     def purge(self, run: Run) -> None:
         """Removes the index of a deleted corpus."""
         with self._runtime.database.exclusive(f"index of {run.job.corpus}"):
-            self._index.drop(self.key(run.job.corpus))
+            self._index.drop(run.arguments["index"])
         with run.commit() as commit:
             commit.report()
 

@@ -72,7 +72,10 @@ def stop_jobs(runtime: Runtime, run: Run) -> None:
         ):
             commit.then_await(other, Step("corpus.stop_jobs", "ingest", key=new_id()))
         else:
-            purges = [Step(f"{service}.purge", "ingest") for service in _SERVICES]
+            # The corpus's row may be gone by the time that its index is dropped.
+            salt = commit.session.scalar(sa.select(Corpus.index_salt).filter_by(name=run.job.corpus))
+            arguments = {"index": catalog.index_key(run.job.corpus, salt or "")}
+            purges = [Step(f"{service}.purge", "ingest", arguments) for service in _SERVICES]
             commit.then(Step("corpus.end_deletion", "ingest"), after=purges)
 
 

@@ -117,7 +117,7 @@ class CorpusStoreServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetIndexKey(self, request, context):
-        """Gets the key of a corpus's search index, also while the corpus is being deleted.
+        """Gets the key of a corpus's search index.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -22,7 +22,7 @@ class CorpusStoreServiceStub:
     GetStoredCorpus: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetStoredCorpusRequest, _corpus_pb2.StoredCorpus]
     """Gets a corpus's encoder, its position in the change log and its size."""
     GetIndexKey: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.GetIndexKeyRequest, _corpus_pb2.IndexKey]
-    """Gets the key of a corpus's search index, also while the corpus is being deleted."""
+    """Gets the key of a corpus's search index."""
     SampleCases: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.SampleCasesRequest, _corpus_pb2.SampleCasesResponse]
     """Draws cases at random, and gives the ids of their documents that are in use."""
     ListStoredDocuments: _grpc.UnaryUnaryMultiCallable[_corpus_pb2.ListStoredDocumentsRequest, _corpus_pb2.ListStoredDocumentsResponse]
@@ -63,7 +63,7 @@ class CorpusStoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _corpus_pb2.GetIndexKeyRequest,
         context: _grpc.ServicerContext,
     ) -> _corpus_pb2.IndexKey:
-        """Gets the key of a corpus's search index, also while the corpus is being deleted."""
+        """Gets the key of a corpus's search index."""
 
     @_abc_1.abstractmethod
     def SampleCases(
