@@ -59,12 +59,12 @@ class FeedLabelStore:
 
     def current(self, corpus: str, changes: Sequence[Change]) -> set[str]:
         """Returns the promoted concepts whose stored labels still hold after these changes."""
+        if sum(len(change.sentence_ids) for change in changes) > _MOST_COMPARED * ID_BYTES:
+            return set()
         with self._database.read() as session:
             versions = {
                 row.concept: row.version or "" for row in session.execute(_STAMPS, {"corpus": corpus})
             }
-        if sum(len(change.sentence_ids) for change in changes) > _MOST_COMPARED * ID_BYTES:
-            return set()
         sentence_ids = corpus_client.changed_sentences(changes, *Change.Kind.values())
         request = FindCurrentLabelsRequest(parent=corpus, known_versions=versions, sentence_ids=sentence_ids)
         return set(self._runtime.peers.labels.FindCurrentLabels(request).concepts)

@@ -102,7 +102,7 @@ def indexed_form(text: str) -> str:
 
 @lru_cache(1 << 16)
 def _indexed_run(run: str) -> tuple[str, str]:
-    """Returns the stems and the details of what stands between two spaces."""
+    """Returns the stems and the details of a word or a few."""
     terms = phrases.terms(words.terms(run))
     return " ".join(term.stem for term in terms), " ".join(
         detail for term in terms for detail in term.details
@@ -119,7 +119,7 @@ def weighted_runs(terms: Mapping[str, float]) -> list[tuple[str, float]]:
     """Returns the terms as runs of an indexed form, the heaviest first. Two forms of a word count once."""
     runs: dict[str, float] = {}
     for term in sorted(terms, key=lambda term: (-terms[term], term)):
-        runs.setdefault(" ".join(each.stem for each in phrases.terms(words.terms(term))), terms[term])
+        runs.setdefault(_indexed_run(term)[0], terms[term])
     return [(run, weight) for run, weight in runs.items() if run and weight > 0]
 
 
