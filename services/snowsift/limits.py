@@ -11,6 +11,9 @@ MAX_TEXT_BYTES = 64 * 1024**2
 MAX_MARKUP_BYTES = 256 * 1024**2
 """This limits an HTML or RTF file, and a DOCX's unpacked parts that hold text. Markup dwarfs its text."""
 
+MAX_MLLP_BYTES = 64 * 1024**2
+"""This limits one message over MLLP, which is read in memory. It has room for a PDF of 48 MiB."""
+
 MAX_WORKBOOK_TEXT_BYTES = 512 * 1024**2
 """A workbook keeps the text of all its cells in one list, which is copied to a temporary file."""
 

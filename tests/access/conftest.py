@@ -1,11 +1,13 @@
 """One `snowsift serve` that asks for tokens and knows an OIDC provider."""
 
+import json
 import secrets
 import uuid
 
 import pytest
 from oidc_provider_mock import User, run_server_in_thread
 
+from deploy.servers import loopback
 from snowsift.client import Client
 from tests.support import Command
 from tests.web.browsing import Site
@@ -39,6 +41,8 @@ def snowsift(tmp_path_factory, issuer):
         SNOWSIFT_OIDC_ISSUER=issuer,
         SNOWSIFT_OIDC_CLIENT_ID="snowsift",
         SNOWSIFT_OIDC_CLIENT_SECRET="a secret",
+        SNOWSIFT_MLLP_LISTEN=f"{loopback.HOST}:{loopback.pick_port()}",
+        SNOWSIFT_MLLP_SENDERS=json.dumps({"north": {"corpus": "ward", "addresses": [loopback.HOST]}}),
     )
 
 

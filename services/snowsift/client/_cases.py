@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
@@ -130,16 +131,51 @@ class Cases(Details):
             FailedPrecondition: They differ and `force` is not set, or `case_id` has been merged already.
             Aborted: A case has been changed since its etag was read.
         """
+        self.wait(self.start_merge(corpus, case_id, into, force=force, etag=etag, into_etag=into_etag), Empty)
+        return self.case(corpus, into)
+
+    def start_merge(
+        self,
+        corpus: str,
+        case_id: str,
+        into: str,
+        *,
+        force: bool = False,
+        allow_missing: bool = False,
+        etag: str = "",
+        into_etag: str = "",
+        request_id: str = "",
+    ) -> Operation:
+        """Stores a merge as `merge_cases` does, and does not wait for the findings to follow.
+
+        Args:
+            corpus: The corpus's id.
+            case_id: The case that becomes an alias.
+            into: The case that stays.
+            force: Whether to merge even if their own dates or their fields differ.
+            allow_missing: Whether to merge cases that have no document yet, or that are one already.
+            etag: The etag that the first case had when it was read. Without one, nothing is checked.
+            into_etag: The etag of the case that stays, likewise.
+            request_id: An id for this merge. A repeat with the same id is not carried out again.
+
+        Returns:
+            The operation, for `wait`.
+
+        Raises:
+            NotFound: There is no such corpus or case.
+            FailedPrecondition: They differ, `case_id` has been merged already, or one was deleted.
+            Aborted: A case has been changed since its etag was read.
+        """
         request = pb.MergeCasesRequest(
             name=_case(corpus, case_id),
             into_case_id=into,
             force=force,
+            allow_missing=allow_missing,
             etag=etag,
             into_etag=into_etag,
-            request_id=new_id(),
+            request_id=request_id,
         )
-        self.wait(self._call(self._corpus.MergeCases, request), Empty)
-        return self.case(corpus, into)
+        return self._call(self._corpus.MergeCases, request)
 
     def undo_case_merge(self, corpus: str, alias: str, *, etag: str = "") -> None:
         """Makes an alias a case again, with its fields and every document that was ever given its id.

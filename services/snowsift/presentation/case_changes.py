@@ -22,7 +22,9 @@ def conflicts(case: Case, other: Case) -> dict[str, tuple[str, str]]:
 def check_mergeable(case_id: str, case: Case, into: Case) -> None:
     """Refuses to merge an alias again, or a case into itself. `case` is what `case_id` stands for."""
     if case.case_id != case_id:
-        raise FailedPrecondition(f"{case_id} has already been merged into the case {case.case_id}.")
+        raise FailedPrecondition(
+            f"{case_id} has already been merged into the case {case.case_id}.", reason="ALREADY_MERGED"
+        )
     if case.case_id == into.case_id:
         raise FailedPrecondition(f"Both ids already stand for the case {case_id}.")
 

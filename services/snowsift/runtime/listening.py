@@ -1,8 +1,9 @@
 """This module decides where a server may listen."""
 
 import ipaddress
+import socket
 
-from snowsift.errors import InvalidArgument
+from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.settings import SHORTEST_SECRET, Settings
 
 
@@ -11,6 +12,19 @@ def split(address: str) -> tuple[str, int]:
     if not host or not port.isdecimal() or int(port) > 65535:
         raise InvalidArgument(f"Cannot listen on {address!r}. Give a host and a port, as in 127.0.0.1:50051.")
     return host, int(port)
+
+
+def bind(address: str, purpose: str) -> socket.socket:
+    """Returns a socket that listens. `purpose` names it in an error, as in "The web page"."""
+    host, port = split(address)
+    host = host.strip("[]")
+    try:
+        made = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError:
+        raise FailedPrecondition(f"{purpose} cannot listen on {address}. Is the port in use?") from None
+    # asyncio sets this only on sockets of its own. Without it, a reply waits 40 ms for an acknowledgement.
+    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return made
 
 
 def is_loopback(host: str) -> bool:

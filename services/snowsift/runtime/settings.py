@@ -1,12 +1,13 @@
 """This module reads the settings from SNOWSIFT_* environment variables."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, IPvAnyNetwork, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from snowsift import names
 from snowsift.errors import InvalidArgument
 from snowsift.system import cores
 
@@ -34,6 +35,27 @@ class Inbox(BaseModel, extra="forbid"):
     url: str = Field(pattern="^(file:///|s3://)")
     outbox: str = Field(pattern="^(file:///|s3://)")
     corpora: list[str]
+
+
+class MllpSender(BaseModel, extra="forbid"):
+    """An MllpSender says how a system that sends HL7 messages is known, and which corpus it fills."""
+
+    corpus: str
+    addresses: list[IPvAnyNetwork] = []
+    certificate: str = ""
+    applications: list[str] = []
+    facilities: list[str] = []
+    merges: bool = True
+
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        if not (self.addresses or self.certificate):
+            raise ValueError("a sender needs its addresses, the name on its certificate, or both")
+        try:
+            names.checked_id(self.corpus, "corpus")
+        except InvalidArgument as error:
+            raise ValueError(error.message.rstrip(".")) from None
+        return self
 
 
 class Settings(BaseSettings):
@@ -73,6 +95,9 @@ class Settings(BaseSettings):
     triton_mtls: bool = False
     intake_url: str = Field(default="", repr=False)
     inboxes: dict[str, Inbox] = Field(default={}, repr=False)
+    mllp_listen: str = ""
+    mllp_senders: dict[Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,63}$")], MllpSender] = {}
+    mllp_client_ca: Path | None = None
 
     encoder: str = "all-MiniLM-L6-v2"
     vectors: Literal["static", "transformer"] = "static"
@@ -114,7 +139,8 @@ class Settings(BaseSettings):
             raise InvalidArgument(f"{where}: {cause}.") from None
         except SettingsError:
             raise InvalidArgument(
-                "SNOWSIFT_ADDRESSES, SNOWSIFT_INBOXES and SNOWSIFT_OTHER_ENCODERS must be valid JSON."
+                "SNOWSIFT_ADDRESSES, SNOWSIFT_INBOXES, SNOWSIFT_MLLP_SENDERS and SNOWSIFT_OTHER_ENCODERS "
+                "must be valid JSON."
             ) from None
 
     def _consistent(self) -> Self:

@@ -2243,6 +2243,7 @@ class MergeCasesRequest(_message.Message):
     ETAG_FIELD_NUMBER: _builtins.int
     INTO_ETAG_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ALLOW_MISSING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}/cases/{case}`: the case that becomes an alias."""
     into_case_id: _builtins.str
@@ -2257,6 +2258,10 @@ class MergeCasesRequest(_message.Message):
     """The `etag` of the case that stays, likewise."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
+    allow_missing: _builtins.bool
+    """Merge even if the corpus has no such case yet, so that later documents go to the right one, and do nothing if
+    both ids stand for one case already. The id of a deleted case is refused, with the reason CASE_DELETED.
+    """
     def __init__(
         self,
         *,
@@ -2266,10 +2271,11 @@ class MergeCasesRequest(_message.Message):
         etag: _builtins.str = ...,
         into_etag: _builtins.str = ...,
         request_id: _builtins.str = ...,
+        allow_missing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["etag", b"etag", "force", b"force", "into_case_id", b"into_case_id", "into_etag", b"into_etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_missing", b"allow_missing", "etag", b"etag", "force", b"force", "into_case_id", b"into_case_id", "into_etag", b"into_etag", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -64,12 +64,4 @@ def _listening_by_default() -> socket.socket:
 
 
 def _listening(listen: str) -> socket.socket:
-    host, port = listening.split(listen)
-    host = host.strip("[]")
-    try:
-        made = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError:
-        raise FailedPrecondition(f"The web page cannot listen on {listen}. Is the port in use?") from None
-    # asyncio sets this only on sockets of its own. Without it, a reply waits 40 ms for an acknowledgement.
-    made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return made
+    return listening.bind(listen, "The web page")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 DRAIN_SECONDS = 10
 LINK_SECONDS = 30
+MLLP_SECONDS = 60
 WEB = "web"
 
 
@@ -57,11 +58,20 @@ def serve(
             from snowsift.web.server import PageServer
 
             page = PageServer(web or config.web_listen, config)
+        mllp = None
+        if config.mllp_listen and (app.GATEWAY in hosted or is_whole):
+            from snowsift.mllp.listener import MllpListener
+
+            mllp = MllpListener(config)
         if hosted:
             node = _start(config, hosted, listen, stack)
             own = node.own_address if app.GATEWAY in hosted or is_whole else ""
             lines.append(f"Serving {', '.join(hosted)} on {node.address}")
             node.prepare_for_callers()
+        if mllp:
+            mllp.start(lambda user: Client(own, home=config.home, tls=False, user=user, timeout=MLLP_SECONDS))
+            stack.callback(mllp.stop, DRAIN_SECONDS)
+            lines.append(f"Taking HL7 messages over MLLP on {mllp.address}")
         if page:
             behind = own or config.server or listen
             page.start(behind, is_own=bool(own))

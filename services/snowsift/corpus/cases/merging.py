@@ -8,7 +8,7 @@ from snowsift.corpus import aliases, catalog, changes, details
 from snowsift.corpus.cases import reading
 from snowsift.corpus.orm import CaseAlias, CaseDetails, Corpus, Document
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import FailedPrecondition
+from snowsift.errors import FailedPrecondition, NotFound
 from snowsift.internal.v1.corpus_pb2 import Change
 from snowsift.presentation import case_changes
 from snowsift.runtime.jobs.orm import Job
@@ -24,8 +24,15 @@ def merge(runtime: Runtime, request: pb.MergeCasesRequest) -> Job:
         corpus = catalog.get_corpus(session, corpus_name, lock=True)
         if job := runtime.jobs.find(session, corpus_name, MERGE, request.request_id):
             return job
-        case = reading.get(session, corpus, case_id, request.etag)
-        into = reading.get(session, corpus, into_id, request.into_etag)
+        get = _get_or_empty if request.allow_missing else reading.get
+        case, into = (
+            get(session, corpus, case_id, request.etag),
+            get(session, corpus, into_id, request.into_etag),
+        )
+        if request.allow_missing and case.case_id == into.case_id:
+            job = runtime.jobs.start(session, MERGE, case.name, None, request_id=request.request_id)
+            runtime.jobs.finish(session, job, None)
+            return job
         case_changes.check_mergeable(case_id, case, into)
         if (conflicts := case_changes.conflicts(case, into)) and not request.force:
             raise FailedPrecondition(
@@ -72,6 +79,20 @@ def undo(runtime: Runtime, request: pb.UndoCaseMergeRequest) -> Job:
         job = runtime.jobs.start(session, UNDO, target, None, request_id=request.request_id)
         runtime.jobs.finish(session, job, None, after=position)
         return job
+
+
+def _get_or_empty(session: Session, corpus: Corpus, case_id: str, etag: str) -> pb.Case:
+    try:
+        return reading.get(session, corpus, case_id, etag)
+    except NotFound:
+        if aliases.deleted(session, corpus.id, [case_id]):
+            # The message may be stored, so it does not name the case.
+            raise FailedPrecondition(
+                "One of the cases was deleted, so nothing was merged.", reason="CASE_DELETED"
+            ) from None
+        if etag:
+            raise
+        return pb.Case(name=names.case(corpus.name, case_id), case_id=case_id)
 
 
 def _move_documents(runtime: Runtime, session: Session, corpus: Corpus, case_id: str) -> None:

@@ -40,12 +40,19 @@ def get(session: Session, corpus: Corpus, case_id: str, etag: str = "") -> pb.Ca
 def page(
     session: Session, corpus: Corpus, after: str, size: int, only: Sequence[str] = ()
 ) -> tuple[list[pb.Case], bool]:
-    """Returns as many of the cases after an id as fit one response, and whether others follow."""
+    """Returns as many of the cases after an id as fit one response, and whether others follow.
+
+    A case that has nothing but aliases is left out, since a feed merges patients that the corpus never sees.
+    """
+    has_details = sa.exists().where(
+        CaseDetails.corpus_id == corpus.id, CaseDetails.case_id == CaseAlias.alias
+    )
     is_alias = sa.exists().where(CaseAlias.corpus_id == corpus.id, CaseAlias.alias == CaseDetails.case_id)
     ids: set[str] = set()
     for table in (Document, CaseDetails, CaseAlias):
         query = sa.select(table.case_id).where(table.corpus_id == corpus.id, table.case_id > after)
         query = query.where(~is_alias) if table is CaseDetails else query
+        query = query.where(has_details) if table is CaseAlias and not only else query
         query = query.where(table.case_id.in_(only)) if only else query
         ids.update(session.scalars(query.distinct().order_by(table.case_id).limit(size + 1)))
     cases = messages(session, corpus, sorted(ids)[:size])

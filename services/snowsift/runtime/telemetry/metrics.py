@@ -19,7 +19,7 @@ _log = logging.getLogger("snowsift")
 
 
 class WorkMetrics:
-    """WorkMetrics count and time one kind of work: calls, tasks or requests of the page."""
+    """WorkMetrics count and time one kind of work: calls, tasks, messages or requests of the page."""
 
     def __init__(self, noun: str, label: str, about: str) -> None:
         self.label = label
@@ -52,4 +52,5 @@ class WorkMetrics:
 CALLS = WorkMetrics("call", "method", "gRPC calls")
 TASKS = WorkMetrics("task", "kind", "Runs of a job's tasks")
 PAGES = WorkMetrics("page_request", "method", "Requests of the web page")
+MESSAGES = WorkMetrics("mllp_message", "sender", "HL7 messages that came by MLLP")
 LOAD = Gauge("snowsift_calls_in_progress", "Calls that run or wait for a thread.", ["api", "via"])

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from snowsift.documents.containers.messages import ADDENDUM, SentDocument, Status, qualified
 from snowsift.documents.model import ParsedPage
@@ -15,6 +15,7 @@ from snowsift.v1.corpus_pb2 import DocumentDetails
 
 _RESULTS = ("ORU", "OUL", "ORF")
 _ORDERS = ("ORM", "OMG", "OMI", "OML", "ORR", "ORG", "ORI", "ORL", "OSU")
+_MERGES = ("A18", "A34", "A36", "A40", "A47")
 _TEXT = ("OBX", "NTE")
 _ADDENDA, _EDITS, _REPLACEMENTS = ("T05", "T06"), ("T07", "T08"), ("T09", "T10")
 _UNSIGNED = ("DI", "DO", "IP", "IN", "PA")
@@ -51,6 +52,25 @@ def documents(message: Message) -> Iterator["Document"]:
             document = Document([header, *patient[:start], *part] if number == 0 else [*shared, *part])
             if message.fault or document.exists:
                 yield document
+
+
+def is_merge(message: Message) -> bool:
+    """Returns whether a message merges patients, or changes a patient's number."""
+    header = message.segments[0]
+    events = (each.value(1) for each in message.segments if each.name == "EVN")
+    return header.value(9) == "ADT" and (header.value(9, 2) or next(events, "")) in _MERGES
+
+
+def merges(message: Message) -> list[tuple[str, str]]:
+    """Returns each prior case with the one that stays. Either is empty where the message lacks it."""
+    patients = _cut(message.segments[1:], ["PID"], "PID")
+    return [pair for patient in patients for pair in Document([message.segments[0], *patient]).merges()]
+
+
+def _rank(segment: Segment, field: int, repeat: int) -> int:
+    """Returns 0 for a record number, 2 for a number that is no patient's own, and otherwise 1."""
+    kind = segment.value(field, 5, repeat=repeat)
+    return 0 if kind in ("MR", "MRN") else 2 if kind in ("SS", "SSN", "AN", "VN") else 1
 
 
 def _with_specimens(shared: Sequence[Segment], orders: list[list[Segment]]) -> Iterator[list[Segment]]:
@@ -178,6 +198,20 @@ class Document:
             is_partial=self._is_partial,
         )
 
+    def merges(self) -> Iterator[tuple[str, str]]:
+        """Yields each record number of MRG-1 with that of PID-3 from its authority, or else the patient's."""
+        usual = self._patient.rpartition("|")[0]
+        kept = {each.rpartition("|")[0]: each for each in reversed(self._record_numbers(self._pid, 3, usual))}
+        segments = (each for each in self._segments if each.name == "MRG")
+        for prior in [id_ for each in segments for id_ in self._record_numbers(each, 1, usual)] or [""]:
+            yield prior, kept.get(prior.rpartition("|")[0], self._patient)
+
+    def _record_numbers(self, segment: Segment, field: int, authority: str) -> list[str]:
+        """Returns the numbers that are marked as record numbers, or else the first that may be one."""
+        given = (at for at in segment.repeats(field) if segment.value(field, repeat=at))
+        ranked = [(_rank(segment, field, at), self._number(segment, field, at, authority)) for at in given]
+        return [id_ for rank, id_ in ranked if rank == 0] or [id_ for rank, id_ in ranked if rank == 1][:1]
+
     @property
     def _is_partial(self) -> bool:
         is_cancelled = self._obr.value(25).upper() in ("X", "D", "W") or _cancels(self._orc)
@@ -215,11 +249,7 @@ class Document:
     @cached_property
     def _patient(self) -> str:
         """Returns the medical record number, or else the first number that is no social security number."""
-
-        def rank(repeat: int) -> int:
-            kind = self._pid.value(3, 5, repeat=repeat)
-            return 0 if kind in ("MR", "MRN") else 2 if kind in ("SS", "SSN", "AN", "VN") else 1
-
+        rank = partial(_rank, self._pid, 3)
         places = [*((3, repeat) for repeat in sorted(self._pid.repeats(3), key=rank)), (2, 0), (4, 0)]
         numbers = (self._number(self._pid, *place, self._facility or self._system) for place in places)
         return next(filter(None, numbers), "")

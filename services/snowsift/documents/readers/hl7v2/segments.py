@@ -23,7 +23,7 @@ _TRAILER = re.compile(rb"[\r\n\x1c](BTS|FTS)(?:[^\w\s](\d{0,9})(?:[^\w\s][^\r\n]
 _FRAMING = b"\x0b\x1c\x1a\0 \t\r\n\xef\xbb\xbf"
 _LINE = re.compile(r"([\r\n]*+)([^\r\n]+)")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_READ = frozenset("MSH EVN PID PV1 ORC OBR SPM TXA OBX NTE ADD DSC".split())  # noqa: SIM905
+_READ = frozenset("MSH EVN PID MRG PV1 ORC OBR SPM TXA OBX NTE ADD DSC".split())  # noqa: SIM905
 _CHARACTER_SETS = (
     {"UNICODE UTF-8": "utf-8", "BIG-5": "big5", "GB 18030-2000": "gb18030", "KS X 1001": "euc-kr"}
     | {"ISO IR14": "shift_jis", "ISO IR100": "latin1"}

@@ -1,0 +1,142 @@
+"""This module stores one message's documents, or merges its patients, and says how to acknowledge it."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+
+from google.longrunning.operations_pb2 import Operation
+
+from snowsift.client import Client
+from snowsift.documents.containers.sources import Source
+from snowsift.documents.containers.unpacking import Unpacker
+from snowsift.documents.readers.hl7v2 import segments
+from snowsift.documents.readers.hl7v2.documents import documents, is_merge, merges
+from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.mllp import senders
+from snowsift.mllp.acknowledgements import ACCEPTED, Condition, Result
+from snowsift.presentation.outcomes import Refusal
+from snowsift.runtime.rpc import calls, statuses
+from snowsift.runtime.telemetry import metrics
+from snowsift.system.scratch import scratch_folder
+
+_NOT_ONE_MESSAGE = Result(
+    "AR", "A frame must hold one HL7 v2 message, which begins with MSH.", Condition.SEGMENT_SEQUENCE_ERROR
+)
+_OTHER_FACILITY = Result(
+    "AR", "This connection may not send for that MSH-3 and MSH-4.", Condition.TABLE_VALUE_NOT_FOUND
+)
+_NO_PATIENTS = Result(
+    "AE",
+    "A merge needs the patient's number in PID-3, and the prior one in MRG-1.",
+    Condition.REQUIRED_FIELD_MISSING,
+)
+_MERGE_REFUSALS = ("ALREADY_MERGED", "CASE_DELETED")
+
+
+class MessageHandler:
+    def __init__(self, connect: Callable[[str], Client]) -> None:
+        """`connect` returns a client whose calls the access log records under the given user."""
+        self._client = cache(lambda sender: connect(f"mllp {sender}"))
+
+    def take(self, frame: bytes, allowed: senders.Senders) -> Result:
+        """Returns AA only once all that the message says is stored. It never raises."""
+        try:
+            # The frame has ended, so its last segment is whole.
+            data = frame if frame.endswith((b"\r", b"\n")) else frame + b"\r"
+            found = list(islice(segments.messages(data, ""), 2))
+            if len(found) != 1 or not found[0].segments:
+                return _NOT_ONE_MESSAGE
+            header = found[0].segments[0]
+            if not (name := senders.of_message(allowed, header)):
+                return _OTHER_FACILITY
+            call = calls.Call("", None, *calls.lineage({calls.REQUEST_HEADER: header.value(10)}))
+            with metrics.MESSAGES.observed(name, call, logging.INFO) as span:
+                result = self._store(name, allowed, found[0], data)
+                span.outcome = result.code
+            return result
+        except Exception as error:
+            return _failure(error)
+
+    def _store(self, name: str, allowed: senders.Senders, message: segments.Message, data: bytes) -> Result:
+        sender, client = allowed[name], self._client(name)
+
+        def store() -> Result:
+            if sender.merges and is_merge(message):
+                return _merge(client, sender.corpus, message, data)
+            result = _import(client, sender.corpus, _file_id(name, message), data)
+            # A damaged document is stored too, and listed as unreadable, so that its case shows the gap.
+            faults = (message.fault or each.fault for each in documents(message))
+            fault = next(filter(None, faults), "")
+            return Result("AE", fault, Condition.DATA_TYPE_ERROR) if fault and result is ACCEPTED else result
+
+        try:
+            try:
+                return store()
+            except NotFound:
+                client.create_corpus(sender.corpus)
+                return store()
+        except Exception as error:
+            return _failure(error)
+
+
+def _import(client: Client, corpus: str, file_id: str, data: bytes) -> Result:
+    """Sends each document by itself, since only then is its refusal known before it has been read."""
+    with scratch_folder() as folder:
+        (folder / "message.hl7").write_bytes(data)
+        sources = [
+            replace(source, origin=file_id)
+            for source in Unpacker().sources(folder / "message.hl7", file_id)
+            if not source.is_skipped
+        ]
+        sent = [(source, _refusal(client, corpus, source)) for source in sources]
+    client.update_import_problems(corpus, sent)
+    if not (refusals := [refusal for _, refusal in sent if refusal]):
+        return ACCEPTED
+    result = _failure(refusals[0])
+    stored = f"{len(sent) - len(refusals)} of {len(sent)} documents are stored. " if len(sent) > 1 else ""
+    return replace(result, cause=stored + result.cause)
+
+
+def _refusal(client: Client, corpus: str, source: Source) -> Refusal | None:
+    try:
+        operation: Operation = client.start_source(corpus, source)
+        if operation.HasField("error"):
+            raise statuses.from_status(operation.error)
+    except (InvalidArgument, AlreadyExists) as error:
+        return error
+    return None
+
+
+def _merge(client: Client, corpus: str, message: segments.Message, data: bytes) -> Result:
+    if message.fault:
+        return Result("AE", message.fault, Condition.DATA_TYPE_ERROR)
+    pairs = merges(message)
+    if not pairs or not all(map(all, pairs)):
+        return _NO_PATIENTS
+    for number, (prior, kept) in enumerate(pairs):
+        # With this id, a resend does not repeat a merge that someone has undone since.
+        request_id = f"mllp-{hashlib.sha256(data).hexdigest()}-{number}"
+        if prior != kept:
+            client.start_merge(corpus, prior, kept, force=True, allow_missing=True, request_id=request_id)
+    return ACCEPTED
+
+
+def _file_id(sender: str, message: segments.Message) -> str:
+    """Returns the id under which a message is listed if it is unreadable. A resend gets the same."""
+    header, *rest = message.segments
+    digest = hashlib.sha256("\r".join(each.line for each in rest).encode(errors="replace")).hexdigest()
+    return f"mllp/{sender}/{re.sub('[^A-Za-z0-9_.-]', '_', header.value(10)[:64])}-{digest[:8]}.hl7"
+
+
+def _failure(error: Exception) -> Result:
+    """Returns AE where sending the same again cannot help, and otherwise AR."""
+    known = statuses.expected(error)
+    if isinstance(known, InvalidArgument):
+        return Result("AE", known.message, Condition.DATA_TYPE_ERROR)
+    if isinstance(known, AlreadyExists) or known.reason in _MERGE_REFUSALS:
+        return Result("AE", known.message, Condition.DUPLICATE_KEY_IDENTIFIER)
+    return Result("AR", f"Not stored. Send it again. {known.message}")
