@@ -73,8 +73,15 @@ services:
       SNOWSIFT_TLS_FOLDER: /etc/snowsift/tls
       SNOWSIFT_WEB_LISTEN: 0.0.0.0:8051
       SNOWSIFT_WEB_URL: ${SNOWSIFT_WEB_URL:-https://localhost:8051}
+      SNOWSIFT_MLLP_LISTEN: ${SNOWSIFT_MLLP_SENDERS:+0.0.0.0:2575}
+      SNOWSIFT_MLLP_SENDERS: ${SNOWSIFT_MLLP_SENDERS:-}
+      SNOWSIFT_MLLP_CLIENT_CA: ${SNOWSIFT_MLLP_CLIENT_CA:-}
     volumes: [*mtls, /tmp, "${SECRETS:-../secrets}/tls:/etc/snowsift/tls:ro"]
-    ports: ["${PUBLISH_ON:-127.0.0.1}:8051:8051", "${PUBLISH_ON:-127.0.0.1}:50051:50051"]
+    ports:
+      - ${PUBLISH_ON:-127.0.0.1}:8051:8051
+      - ${PUBLISH_ON:-127.0.0.1}:50051:50051
+      # Without senders, the usual port stays free for the machine's own interface engine.
+      - ${PUBLISH_ON:-127.0.0.1}:${SNOWSIFT_MLLP_SENDERS:+2575}:2575
   ocr:
     <<: *process
     image: snowsift/ocr

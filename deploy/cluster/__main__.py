@@ -1,6 +1,7 @@
 """Carries out `make cluster`, `make cluster-stop` and `make demo-cluster`."""
 
 import argparse
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from snowsift.client import Client, SnowsiftError
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / ".cluster"
+SENDERS = "SNOWSIFT_MLLP_SENDERS"
 
 
 def start(cluster: Cluster) -> None:
@@ -38,6 +40,9 @@ def stop(cluster: Cluster) -> None:
 def describe(cluster: Cluster) -> None:
     with Client(cluster.address, home=cluster.home) as client:
         link = client.link(client.create_owner_link(), f"http://{cluster.processes['web'].url}")
+    mllp = f"To send HL7 v2 over MLLP, stop the cluster, and start it with {SENDERS} set."
+    if os.environ.get(SENDERS):
+        mllp = f"HL7 v2 is taken over MLLP on {cluster.mllp}."
     print(f"""
 The cluster is running. Each part's data and log are in {FOLDER}.
 
@@ -54,6 +59,8 @@ To send documents by queue, see docs/integrate/intake.md. The inbox "{INBOX}" ta
   broker   {cluster.intake.url}
   inbox    {cluster.inbox}
   outbox   {cluster.outbox}
+
+{mllp} See docs/integrate/mllp.md.
 
 Stop it with: make cluster-stop""")
 
@@ -86,7 +93,8 @@ def main() -> None:
         return
     FOLDER.mkdir(0o700, exist_ok=True)
     try:
-        cluster = Cluster(FOLDER, Stores.under(FOLDER), with_page=True)
+        senders = {SENDERS: os.environ.get(SENDERS, "")}
+        cluster = Cluster(FOLDER, Stores.under(FOLDER), settings=senders, with_page=True)
         if action == "stop":
             stop(cluster)
             return

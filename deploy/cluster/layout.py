@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from deploy.cluster.processes import Page, Service, Worker
+from deploy.cluster.processes import Page, Service, Worker, mllp_address
 from deploy.servers import S3, OpenSearch, Postgres, Redis, Server, Triton
 from snowsift import app
 from snowsift.runtime.settings import QUEUES, SERVICES, Settings
@@ -93,6 +93,10 @@ class Cluster:
     @property
     def address(self) -> str:
         return self.processes[app.GATEWAY].url
+
+    @property
+    def mllp(self) -> str:
+        return mllp_address(self.processes[app.GATEWAY])
 
     def settings(self) -> dict[str, str]:
         addresses = {

@@ -27,10 +27,20 @@ class _Process(Server):
         return inherited | self._settings()
 
 
+def mllp_address(gateway: Server) -> str:
+    """Returns where a gateway takes HL7 messages, if any sender is allowed."""
+    return f"{loopback.HOST}:{gateway.port('mllp')}"
+
+
 class Service(_Process):
     def __init__(self, folder: Path, service: str, settings: Environment) -> None:
         super().__init__(folder, settings)
         self.service = service
+
+    def environment(self) -> dict[str, str]:
+        shared = super().environment()
+        listens = self.service == "gateway" and shared.get("SNOWSIFT_MLLP_SENDERS")
+        return shared | ({"SNOWSIFT_MLLP_LISTEN": mllp_address(self)} if listens else {})
 
     def command(self) -> list[str]:
         return [sys.executable, "-m", "snowsift", "serve", *self.service.split(), "--listen", self.url]

@@ -41,6 +41,13 @@ intake:
   # A ReadWriteMany claim that is mounted at /intake, for inboxes that are not in a bucket.
   claim: ""
 
+# With senders, the entry point takes HL7 v2 on port 2575, with TLS. docs/integrate/mllp.md has their keys.
+mllp:
+  # Such as {engine: {corpus: ward, certificate: engine.example.org}}.
+  senders: {}
+  # A ConfigMap whose ca.crt holds the authorities of the senders' certificates.
+  clientCA: ""
+
 # Encodes on GPUs. Without it, the embedding Pods encode on their CPUs.
 triton:
   enabled: false

@@ -16,7 +16,8 @@ def cluster(request, tmp_path_factory, postgres, redis, opensearch, s3):
     stores = Stores(
         postgres, redis, opensearch, s3, request.getfixturevalue("triton") if Triton.available() else None
     )
-    settings = {"SNOWSIFT_LEASE_SECONDS": "8"}
+    senders = {"north": {"corpus": "by-mllp", "addresses": ["127.0.0.1"]}}
+    settings = {"SNOWSIFT_LEASE_SECONDS": "8", "SNOWSIFT_MLLP_SENDERS": json.dumps(senders)}
     folder = tmp_path_factory.mktemp("cluster")
     cluster = Cluster(folder, stores, name=f"t{uuid.uuid4().hex[:12]}", corpora=CORPORA, settings=settings)
     bucket = {

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import redis
 from celery import Celery
+from hl7.client import MLLPClient
 
 from deploy.cluster import sender
 from snowsift.client import NotFound
@@ -15,6 +16,7 @@ from snowsift.runtime.storage.blobs import Blobs
 from snowsift.text.identity import sentence_id
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from snowsift.v1.intake_pb2 import Receipt
+from tests import hl7v2
 from tests.support import HARMLESS, UNRECORDED, eventually, idle, new_concept, write_files
 
 pytestmark = pytest.mark.slow
@@ -152,3 +154,11 @@ def test_an_inbox_and_an_outbox_can_be_in_a_bucket(cluster, client):
         "out/from-bucket/a%20b%2F%C3%A9.txt.1.json",
         UNRECORDED,
     )
+
+
+def test_the_gateway_takes_messages_over_mllp(cluster, client):
+    host, port = cluster.mllp.split(":")
+    merge = hl7v2.message("ADT^A40", "MRG|12345^^^NORTH^MR", patient="7^^^NORTH^MR")
+    with MLLPClient(host, int(port)) as engine:
+        assert all(b"MSA|AA|" in engine.send_message(each) for each in (merge, hl7v2.note("T02", HARMLESS)))
+    assert [(case.case_id, case.document_count) for case in client.cases("by-mllp")] == [("NORTH|7", 1)]

@@ -17,6 +17,7 @@ EVERYTHING = {
     "siteCA": "site",
     "triton": {"enabled": True},
     "intake": {"enabled": True, "claim": "inboxes"},
+    "mllp": {"senders": {"engine": {"corpus": "ward", "certificate": "engine"}}, "clientCA": "engines"},
     "encoder": {"claim": "models", "path": "minilm"},
     "backups": {"claim": "backups", "restore": "last"},
     "autoscaling": {"queues": "external"},

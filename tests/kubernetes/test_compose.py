@@ -57,3 +57,28 @@ def test_its_settings_load_and_only_loopback_is_published(compose, monkeypatch):
         assert settings.addresses == {name: f"{name}:50051" for name in SERVICES}
         assert settings.search_url.startswith("elasticsearch+")
         listening.check(settings.listen, settings, has_tls=bool(settings.mtls_folder))
+
+
+def test_both_open_the_mllp_port_only_for_senders(compose, monkeypatch):
+    senders = {"engine": {"corpus": "ward", "addresses": ["10.2.0.0/24"]}}
+    for given in ({}, senders):
+        entry = compose(SNOWSIFT_MLLP_SENDERS=json.dumps(given) if given else "")["entry"]
+        objects = render({"mllp": {"senders": given}})
+        (container,) = pod_spec(named(objects, "Deployment")["entry"])["containers"]
+        for variables in (
+            entry["environment"],
+            {each["name"]: each.get("value", "") for each in container["env"]},
+        ):
+            monkeypatch.setattr(os, "environ", variables)
+            settings = Settings.load()
+            assert (settings.mllp_listen, list(settings.mllp_senders)) == (
+                "0.0.0.0:2575" * len(given),
+                list(given),
+            )
+        opened = (
+            [port.get("published") for port in entry["ports"]],
+            named(objects, "Service")["entry"]["spec"]["ports"],
+            named(objects, "NetworkPolicy")["entry"]["spec"]["ingress"],
+        )
+        assert {"2575" in str(each) for each in opened} == {bool(given)}
+        monkeypatch.undo()

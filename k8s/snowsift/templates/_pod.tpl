@@ -48,6 +48,9 @@ mtls: { mount: { mountPath: /etc/snowsift/mtls }, secret: { secretName: {{ $v.se
 {{- if eq $c.name "entry" }}
 tls: { mount: { mountPath: /etc/snowsift/tls }, secret: { secretName: {{ $v.secrets.tls }}, defaultMode: 0440 } }
 {{- end }}
+{{- if and (eq $c.name "entry") $v.mllp.clientCA }}
+mllp: { mount: { mountPath: /etc/snowsift/mllp }, configMap: { name: {{ $v.mllp.clientCA }} } }
+{{- end }}
 {{- if $v.siteCA }}
 site: { mount: { mountPath: /etc/snowsift/site }, configMap: { name: {{ $v.siteCA }} } }
 {{- end }}

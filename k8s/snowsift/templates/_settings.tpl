@@ -14,6 +14,11 @@
   {{- $_ := set $plain "SNOWSIFT_WEB_LISTEN" (print $v.listenHost ":8051") }}
   {{- $_ = set $plain "SNOWSIFT_WEB_URL" (required "Set url to the web page's address." $v.url) }}
   {{- $_ = set $plain "SNOWSIFT_TLS_FOLDER" "/etc/snowsift/tls" }}
+  {{- with $v.mllp.senders }}
+    {{- $_ = set $plain "SNOWSIFT_MLLP_LISTEN" (print $v.listenHost ":2575") }}
+    {{- $_ = set $plain "SNOWSIFT_MLLP_SENDERS" (toJson .) }}
+  {{- end }}
+  {{- if $v.mllp.clientCA }}{{ $_ = set $plain "SNOWSIFT_MLLP_CLIENT_CA" "/etc/snowsift/mllp/ca.crt" }}{{ end }}
 {{- end }}
 {{- if and (eq $c.name "embedding") $v.triton.enabled }}
   {{- $_ := set $plain "SNOWSIFT_TRITON_URL" (printf "%s:50051" (include "snowsift.host" (list $root "triton"))) }}

@@ -42,6 +42,9 @@ spec:
             {{- end }}
             {{- if eq $name "entry" }}
             - { name: https, containerPort: 8051 }
+            {{- if $.Values.mllp.senders }}
+            - { name: mllp, containerPort: 2575 }
+            {{- end }}
             {{- end }}
           {{- if ne $c.kind "worker" }}
           {{- /* Callers must have heard that the Pod is leaving before it stops taking calls. */}}

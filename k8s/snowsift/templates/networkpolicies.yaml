@@ -27,7 +27,7 @@ spec:
   policyTypes: [Ingress, Egress]
   {{- if eq $name "entry" }}
   ingress:
-    - { from: {{ toJson $policy.callers }}, ports: [{ port: 8051 }, { port: 50051 }] }
+    - { from: {{ toJson $policy.callers }}, ports: [{ port: 8051 }, { port: 50051 }{{ if $.Values.mllp.senders }}, { port: 2575 }{{ end }}] }
   {{- else if $c.isBehindEntry }}
   ingress:
     - { from: [{{ $ours }}], ports: [{ port: 50051 }] }

@@ -9,6 +9,13 @@ spec:
   ports:
     - { name: https, port: 443, targetPort: https }
     - { name: grpc, port: 50051, targetPort: grpc }
+  {{- if .Values.mllp.senders }}
+    - { name: mllp, port: 2575, targetPort: mllp }
+  {{- if ne .Values.service.type "ClusterIP" }}
+  # Otherwise every sender would have a node's address.
+  externalTrafficPolicy: Local
+  {{- end }}
+  {{- end }}
 {{- range $name, $c := include "snowsift.components" . | fromJson }}
 {{- if $c.isBehindEntry }}
 ---
