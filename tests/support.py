@@ -96,6 +96,17 @@ def trained_concept(client, corpus, budget=40):
     return concept
 
 
+def promoted_concept(client, corpus):
+    """Promotes a model that has learned from `first.txt`, which is quicker than `trained_concept`."""
+    put(client, corpus, "first.txt", f"{UNRECORDED} {HARMLESS}")
+    concept = new_concept(client, corpus)
+    for sentence in client.read_document(corpus, "first.txt").sentences:
+        client.answer(concept, sentence, sentence.text == UNRECORDED)
+    client.promote(concept, client.train(concept).version)
+    idle(client, corpus)
+    return concept
+
+
 def sentences_of(client, corpus):
     """Every stored sentence with its place, by document."""
     return {

@@ -46,6 +46,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.follower }} does not take in changes, so imports and deletions do not end."
+      - alert: SnowsiftSubscriptionIsBehind
+        expr: max by (namespace) (snowsift_subscription_lag_seconds) > 3600
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A subscription has not posted a change that is over an hour old.
       - alert: SnowsiftParksMessages
         expr: max by (namespace) (delta(snowsift_parked_messages[1h])) > 0
         labels: { severity: warning }

@@ -15,6 +15,7 @@ from prometheus_client import REGISTRY
 
 from snowsift.corpus import tasks as corpus_tasks
 from snowsift.corpus.backlog import Backlog
+from snowsift.corpus.intake import receipts
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus.intake.servicer import IntakeServicer
 from snowsift.corpus.internal_servicer import ChangeLogServicer, CorpusStoreServicer
@@ -36,6 +37,11 @@ from snowsift.inference import tasks as inference_tasks
 from snowsift.inference.comparing.servicer import ComparisonServicer
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.filling.servicer import FillingServicer
+from snowsift.inference.outbound import delivery
+from snowsift.inference.outbound import retention as feed_retention
+from snowsift.inference.outbound.fhir import FhirServicer
+from snowsift.inference.outbound.metrics import SubscriptionMetrics
+from snowsift.inference.outbound.subscriptions import SubscriptionServicer
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.servicer import InferenceServicer
 from snowsift.inference.verification.servicer import VerificationServicer
@@ -43,6 +49,7 @@ from snowsift.inventory import opening, orphans
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.servicer import OcrServicer, StoredFileServicer
 from snowsift.runtime import listening
+from snowsift.runtime.access import log
 from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.gate import Gate
 from snowsift.runtime.access.log import FLUSH_SECONDS, AccessLog
@@ -59,7 +66,7 @@ from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.server import gateway
 from snowsift.runtime.server.serving import Server
 from snowsift.runtime.settings import QUEUES, SERVICES, Settings
-from snowsift.runtime.storage import schema
+from snowsift.runtime.storage import retention, schema
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database
 from snowsift.search.backends import open_index
@@ -92,6 +99,8 @@ PUBLIC = {
     "snowsift.v1.VerificationService": "inference",
     "snowsift.v1.ComparisonService": "inference",
     "snowsift.v1.FillingService": "inference",
+    "snowsift.v1.FhirService": "inference",
+    "snowsift.v1.SubscriptionService": "inference",
     "google.longrunning.Operations": "corpus",
 }
 
@@ -234,7 +243,21 @@ class Dependencies:
             ComparisonServicer(self.runtime, self.extractors, self.scoring),
             FillingServicer(self.runtime, self.scoring.table),
             VerificationServicer(self.runtime, self.scoring.table),
+            FhirServicer(self.runtime, self.scoring.table),
+            SubscriptionServicer(self.runtime, self.settings.subscription_hosts),
         ]
+
+    def retentions(self, service: str) -> list[retention.Policy]:
+        """Returns what a service removes once it is old."""
+        settings = self.settings
+        if service == "inference":
+            return [retention.Policy(settings.keep_feed_days, feed_retention.trim)]
+        needed = [receipts.NEEDS_JOB, gwas_tasks.NEEDS_JOB]
+        return [
+            retention.Policy(settings.keep_receipts_days, receipts.remove_old),
+            retention.Policy(settings.keep_jobs_days, partial(sweeper.remove_ended, needed=needed)),
+            retention.Policy(settings.keep_access_log_days, log.remove_old),
+        ] * (service == "corpus")
 
     def follower(self, service: str) -> following.Handler:
         match service:
@@ -301,6 +324,19 @@ class Node:
         if "corpus" in self._services:
             sweep = partial(orphans.sweep_old, parts.database, parts.blobs)
             self._repeat(sweep, orphans.SWEEP_SECONDS, at_once=not sole_runner)
+        # Not at once beside other writers: a shard that a crash has left is known by its job, and goes first.
+        for policies in filter(None, map(parts.retentions, self._services)):
+            self._repeat(
+                partial(retention.apply, parts.database, policies), retention.SECONDS, at_once=sole_runner
+            )
+        if "inference" in self._services:
+            if sole_runner:
+                delivery.reclaim(parts.database)
+            allowed = parts.settings.subscription_hosts
+            deliveries = delivery.Deliveries(
+                parts.runtime, parts.scoring, parts.access_log, allowed, self._stopping
+            )
+            self._repeat(deliveries.dispatch, delivery.POLL_SECONDS)
         if "gwas" in self._services:
             self._repeat(GwasVersions(parts.runtime).sweep, workspaces.SWEEP_SECONDS)
             self._repeat(partial(workspaces.sweep, parts.runtime), workspaces.SWEEP_SECONDS)
@@ -323,6 +359,8 @@ class Node:
         sys.setswitchinterval(SWITCH_SECONDS)
         if settings.metrics_listen and "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
+        if settings.metrics_listen and "inference" in self._services:
+            REGISTRY.register(SubscriptionMetrics(self._parts.database))
         if settings.health_listen and "embedding" in self._services and not settings.triton_url:
             self._parts.encoders.get("default").encode(["Ready?"])
         if "snowball" in self._services:

@@ -68,6 +68,11 @@ def table(name: str, field: str = "name") -> str:
     return _match(_TABLE, "corpora/{corpus}/tables/{table}", name, field)[0]
 
 
+def subscription(name: str, field: str = "name") -> str:
+    form = "corpora/{corpus}/subscriptions/{subscription}"
+    return _match(f"{_CORPUS}/subscriptions/{_ID}", form, name, field)[0]
+
+
 def is_table(name: str) -> bool:
     """Tells whether this is a table or something of a table's, such as a model."""
     return name.split("/")[2:3] == ["tables"]

@@ -21,7 +21,7 @@ READER = f"""{EVERYONE} ReadDocument GetDocumentPage RenderDocumentPage GetExcer
     RenderReport GetAudit ListAudits Predict PredictFile ScoreCorpus ListFindings ListSummaries
     ListFindingChanges GetGwasModel ListGwasModels ExportGwasModel ExtractArticles ListGwasArticles
     ReadGwasResults GetGwasEntry ListGwasEntries ExportGwasEntries FindGwasTerm ListSections
-    FillFiles ListFilledRows ListFilledCells ExportTable
+    FillFiles ListFilledRows ListFilledCells ExportTable ListObservations
     ListCaseRows SummarizeCases CountCases ListCaseVerdicts CompareModels GetThresholdCurve ListExclusions
     ListRowProblems ListUnmatchedDocuments ListContradictions ListCorrections"""
 ALLOWED = {

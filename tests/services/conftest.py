@@ -1,13 +1,18 @@
 import uuid
+from contextlib import closing
 from functools import cache
 from unittest.mock import patch
 
 import pytest
+import sqlalchemy as sa
 
 from snowsift import app
 from snowsift.client import Client
 from snowsift.embedded import Embedded
+from snowsift.inference.outbound import delivery
+from snowsift.inference.outbound.orm import Subscription
 from snowsift.runtime.settings import Settings
+from tests.receiving import Receiver
 
 
 def pytest_generate_tests(metafunc):
@@ -65,3 +70,15 @@ def client(connect):
 @pytest.fixture
 def corpus(client):
     return client.create_corpus(f"c{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture
+def receiver(settings, monkeypatch):
+    """A server that the store may post to, and that it does not keep waiting."""
+    for name in ("FIRST_RETRY_SECONDS", "CHECK_SECONDS"):
+        monkeypatch.setattr(delivery, name, 0.05)
+    with closing(Receiver()) as server:
+        settings.subscription_hosts.append(server.url)
+        yield server
+        settings.subscription_hosts.remove(server.url)
+    app.Dependencies.for_maintenance(settings).unmigrated.execute(sa.delete(Subscription))

@@ -24,6 +24,7 @@ from snowsift.presentation.rows import (
     By,
     Row,
     case_key,
+    details_row,
     finding_row,
     found_among,
     moment,
@@ -198,7 +199,19 @@ def changes(
     print_rows(
         rows,
         form,
-        (*first, *SUMMARY, "time", "etag", "section", "probability", "other_case", "cases", "table", "row"),
+        (
+            *first,
+            *SUMMARY,
+            "time",
+            "etag",
+            "section",
+            "probability",
+            "other_case",
+            "cases",
+            "table",
+            "row",
+            *DETAILS,
+        ),
         (*first, "table", "document", "case", "other_case", "status", "section", "text"),
     )
 
@@ -215,12 +228,13 @@ def _change_row(change: pb.FindingChange) -> Row:
     return {
         **dict.fromkeys((*SUMMARY, *CALL)),
         **about,
+        **details_row(change.details),
         "cursor": change.cursor,
         "change": word(pb.FindingChange.Kind, change.kind),
         "cause": word(pb.FindingChange.Cause, change.cause),
         "concept": names.last(change.concept),
         "document": change.document_id,
-        "case": change.case_id or about["case"],
+        "case": change.case_id or about["case"] or change.details.case_id,
         "other_case": change.other_case_id,
         "cases": {
             case.case_id: {"date": case.date, "fields": dict(sorted(case.fields.items()))}

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from snowsift.cli import corpora, demo, documents, filters, findings, gwas, ingest, search, tables
-from snowsift.cli.admin import access, operations, people, servers, upkeep
+from snowsift.cli.admin import access, operations, people, servers, subscriptions, upkeep
 from snowsift.cli.cases import counting, managing, table, verifying
 from snowsift.cli.modeling import measuring, models, simulate
 from snowsift.cli.output import complain
@@ -43,6 +43,7 @@ app.add_typer(filters.app, name="filter")
 app.add_typer(answers.app, name="answer")
 app.add_typer(models.app, name="model")
 app.command()(findings.changes)
+app.add_typer(subscriptions.app, name="subscription")
 app.add_typer(tables.app, name="table")
 app.add_typer(gwas.app, name="gwas")
 app.add_typer(operations.app, name="operation")

@@ -31,6 +31,7 @@ from snowsift.client._gwas.files import CuratedFiles
 from snowsift.client._gwas.models import GWAS_CORPUS
 from snowsift.client._lifecycle import Lifecycle
 from snowsift.client._models import is_table_model
+from snowsift.client._subscriptions import Subscriptions
 from snowsift.client._tables.filling import Filling
 from snowsift.client._tables.training import Blank, ColumnKind, Match
 from snowsift.client._verification import Verification
@@ -82,5 +83,7 @@ __all__ = [
 ]
 
 
-class Client(Lifecycle, Filling, Filters, Findings, Cases, CaseTable, Verification, Assessments, Access):
+class Client(
+    Lifecycle, Filling, Filters, Findings, Cases, CaseTable, Verification, Assessments, Subscriptions, Access
+):
     """A Client makes every call over one connection. Threads can share it, and `with` closes it."""

@@ -257,7 +257,7 @@ class Receipt(Table):
     document_id: Mapped[str] = mapped_column(primary_key=True)
     sender_revision: Mapped[int] = mapped_column(primary_key=True)
     inbox: Mapped[str]
-    job_id: Mapped[str]
+    job_id: Mapped[str] = mapped_column(index=True)
     sha256: Mapped[str] = mapped_column(server_default="")
     time: Mapped[float]
 

@@ -1,6 +1,6 @@
 """These functions read a corpus's documents, cases, sentences and changes from the corpus service."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -13,7 +13,7 @@ from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import batched
 from snowsift.text.identity import normalize
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.corpus_pb2 import Case
+from snowsift.v1.corpus_pb2 import Case, Document
 from snowsift.v1.snowball_pb2 import Question
 
 CASE_CHANGES = (
@@ -35,6 +35,18 @@ def stored_documents(
         if not response.more:
             return
         request.after_id = response.documents[-1].document.document_id
+
+
+def described_documents(peers: Peers, corpus: str, ids: Iterable[str]) -> dict[str, Document]:
+    """Returns those of these documents that exist, with all their details."""
+    requests = (
+        store.ListStoredDocumentsRequest(
+            parent=corpus, document_ids=some, page_size=len(some), with_metadata=True
+        )
+        for some in batched(sorted(set(ids) - {""}), 250)
+    )
+    listed = (each for request in requests for each in peers.store.ListStoredDocuments(request).documents)
+    return {each.document.document_id: each.document for each in listed}
 
 
 def stored_cases(peers: Peers, corpus: str, ids: Sequence[str] | None = None) -> Iterator[Case]:

@@ -8,8 +8,12 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.gwas import jobs, reading_tasks
 from snowsift.gwas.orm import ArticleReport, CuratedArticle, PendingFile, Version, VersionCounter, Workspace
+from snowsift.runtime.jobs.orm import Job
 from snowsift.runtime.jobs.running import Functions, Run
 from snowsift.runtime.storage.naming import is_within
+
+NEEDS_JOB = sa.exists().where(ArticleReport.operation == Job.corpus + "/operations/" + Job.id)
+"""The reports on a job's articles are listed under that job, which therefore stays as long."""
 
 
 def functions(runtime: Runtime) -> Functions:

@@ -33,16 +33,29 @@ def last_skipped(connection: Session | sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(FeedGap.last_cursor))) or 0
 
 
+def trimmed_to(reader: Reader, corpus: str) -> int:
+    return reader.scalar(sa.select(Feed.trimmed_to).filter_by(corpus=corpus)) or 0
+
+
 def checked_etag(reader: Reader, corpus: str, cursor: int, etag: str) -> str:
     """Returns the etag of the entry at a follower's cursor, unless the follower cannot go on from there."""
     if cursor < 0:
         raise InvalidArgument("A cursor cannot be negative.", field="cursor")
     if cursor == 0:
         return ""
-    if entry := reader.get(FeedEntry, (corpus, cursor)):
-        current = _etag(corpus, FindingChange.FromString(entry.change))
-        if etag in ("", current):
+    entry, trimmed = reader.get(FeedEntry, (corpus, cursor)), trimmed_to(reader, corpus)
+    if entry:
+        current = _etag(corpus, FindingChange.FromString(entry.change), trimmed)
+        if etag == current or (not etag and cursor >= trimmed):
             return current
+    if cursor < trimmed:
+        raise InvalidArgument(
+            f"Cursor {cursor} is older than this feed's retention, and some changes after it are gone. "
+            "Discard all that you took from this feed, and read it again from cursor 0, which gives all that "
+            "stands. Send each cursor with its etag.",
+            reason=STALE_CURSOR,
+            field="cursor",
+        )
     problem = (
         f"another change at cursor {cursor} than the one with that etag" if entry else f"no cursor {cursor}"
     )
@@ -65,15 +78,25 @@ def messages(
     corpus: str,
     entries: Sequence[FeedEntry],
     add_rows: Callable[[Sequence[FindingChange]], None],
+    trimmed: int,
 ) -> list[FindingChange]:
-    """Returns as many of the entries as fit one response, with their text, cases, rows and etags."""
+    """Returns as many of the entries as fit one response, with their text, details, cases, rows and etags.
+
+    `trimmed` is how far the feed was trimmed before the entries were read.
+    """
     changes, findings = [FindingChange.FromString(entry.change) for entry in entries], []
     for entry, change in zip(entries, changes, strict=True):
-        change.etag = _etag(corpus, change)
+        change.etag = _etag(corpus, change, trimmed)
         if change.HasField("finding"):
             findings.append((entry.revision_key, change.finding))
     corpus_scoring.fill(runtime, corpus, findings)
     add_rows([each for each in changes if each.table])
+    described = [each for each in changes if not _is_blank(each)]
+    ids = [each.document_id for each in described]
+    documents = corpus_client.described_documents(runtime.peers, corpus, ids)
+    for change in described:
+        if change.document_id in documents:
+            change.details.CopyFrom(documents[change.document_id].details)
     about_cases = [each for each in changes if each.cause == FindingChange.CAUSE_CORRECTION]
     named = [id_ for each in about_cases for id_ in (each.case_id, each.other_case_id) if id_]
     cases = {case.case_id: case for case in corpus_client.stored_cases(runtime.peers, corpus, named)}
@@ -82,9 +105,18 @@ def messages(
     return changes[: requests.fitting(changes, len(changes))]
 
 
-def _etag(corpus: str, change: FindingChange) -> str:
+def _is_blank(change: FindingChange) -> bool:
+    """Tells whether an entry has only ids, as one does once its document or its concept is deleted."""
+    has_result = change.HasField("finding") or change.HasField("summary")
+    return has_result and not (change.finding.status or change.summary.status)
+
+
+def _etag(corpus: str, change: FindingChange, trimmed: int) -> str:
     """Returns an entry's etag.
 
-    An entry that takes a lost one's cursor has another time, and blanking leaves the time alone.
+    An entry that takes a lost one's cursor has another time, and blanking leaves the time alone. In the
+    trimmed part, the etag tells a follower who came after the last trimming from one who came before.
     """
-    return etags.of(corpus, change.cursor, change.create_time.ToNanoseconds())
+    return etags.of(
+        corpus, change.cursor, change.create_time.ToNanoseconds(), *[trimmed] * (change.cursor < trimmed)
+    )

@@ -47,6 +47,8 @@ class Writer:
         self.session, self._corpus = session, corpus
         insert_missing(session, Feed, [{"corpus": corpus, "cursor": 0, "promotion_position": 0}])
         self._feed = session.get_one(Feed, corpus, with_for_update=True)
+        self._told_of: set[str] = set()
+        """This transaction has added an entry on each of these documents."""
 
     def seen(self, document_ids: Sequence[str]) -> dict[str, int]:
         """Returns the last change followed for each document. Work based on an earlier one is out of date."""
@@ -125,6 +127,20 @@ class Writer:
         """Adds an entry for each case's or document's row. It holds no value, so a deletion leaves none."""
         change = partial(FindingChange, kind=FindingChange.KIND_ROW_CHANGED, table=table)
         self._append(("", change(case_id=case, document_id=id_, cause=cause)) for case, id_, cause in rows)
+
+    def tell_of_updates(self, changes: Iterable[Change]) -> None:
+        """Adds an entry for each updated document that the feed has named, unless it has just got another."""
+        # A change that names sentences only holds a document out, or releases it.
+        updated = {
+            each.subject for each in changes if each.kind == Change.KIND_UPDATED and not each.sentence_ids
+        }
+        if ids := updated - self._told_of:
+            named = sa.select(FeedEntry.document_id).distinct().filter_by(corpus=self._corpus)
+            known = sorted(self.session.scalars(named.where(FeedEntry.document_id.in_(ids))))
+            change = partial(
+                FindingChange, kind=FindingChange.KIND_DOCUMENT_UPDATED, cause=FindingChange.CAUSE_IMPORT
+            )
+            self._append(("", change(document_id=id_)) for id_ in known)
 
     def tell_of_verdict(self, concept: str, case_id: str, document_id: str) -> None:
         """Adds an entry if the concept has a promoted model. Like a row's, it holds no value."""
@@ -235,6 +251,7 @@ class Writer:
                     }
                 )
             self._feed.cursor = last + len(rows)
+            self._told_of.update(change.document_id for _, change in some)
             self.session.connection().execute(sa.insert(FeedEntry), rows)
 
 

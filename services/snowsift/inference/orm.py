@@ -17,6 +17,8 @@ class Feed(Table):
     """The last promotion that was followed has this position in the change log."""
     case_position: Mapped[int] = mapped_column(server_default="0")
     """The last change to a case that was followed has this position."""
+    trimmed_to: Mapped[int] = mapped_column(server_default="0")
+    """The retention may have removed entries before this cursor."""
 
 
 class FeedGap(Table):

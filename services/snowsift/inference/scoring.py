@@ -194,6 +194,7 @@ class Scoring:
                 if change.kind == Change.KIND_DELETED:
                     writer.delete_document(change.subject, change.position)
             self.publisher.keep(writer, scored, FindingChange.CAUSE_IMPORT)
+            writer.tell_of_updates(news)
 
 
 def _standing_verdicts(session: Session, concept: str) -> sa.Select[int, bool]:

@@ -1,23 +1,21 @@
 """This module implements InferenceService."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
-from itertools import chain
 
 import grpc
 from google.longrunning.operations_pb2 import Operation
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import InvalidArgument, SnowsiftError
-from snowsift.inference import cursors, listing, request_scoring
-from snowsift.inference.cases import filled_cells, queries, rows
+from snowsift.errors import InvalidArgument
+from snowsift.inference import listing, request_scoring
+from snowsift.inference.cases import queries, rows
 from snowsift.inference.cases.table import View
 from snowsift.inference.extractors import Extractors, concept_model
-from snowsift.inference.orm import FeedEntry
+from snowsift.inference.outbound.reading import FeedReader
 from snowsift.inference.scoring import Scoring
 from snowsift.runtime.jobs.operations import operation
 from snowsift.runtime.rpc import requests
@@ -96,29 +94,4 @@ class InferenceServicer(InferenceServiceServicer):
         self, request: pb.ListFindingChangesRequest, context: Context
     ) -> pb.ListFindingChangesResponse:
         corpus, size = names.corpus(request.parent, "parent"), requests.page_size(request.page_size)
-        # This fails with NOT_FOUND where there is no such corpus.
-        corpus_client.log_position(self._runtime.peers, corpus)
-        etag = cursors.checked_etag(self._runtime.database, corpus, request.cursor, request.etag)
-        add_rows = partial(filled_cells.add_to_changes, self._runtime, corpus)
-        changes = cursors.messages(
-            self._runtime, corpus, self._entries(corpus, request.cursor, size), add_rows
-        )
-        last = changes[-1] if changes else pb.FindingChange(cursor=request.cursor, etag=etag)
-        return pb.ListFindingChangesResponse(changes=changes, cursor=last.cursor, etag=last.etag)
-
-    def _entries(self, corpus: str, cursor: int, size: int) -> Sequence[FeedEntry]:
-        """Returns a page. One that is not full holds all that answers and corrections have changed."""
-        read = partial(cursors.entries_after, self._runtime.database, corpus, cursor, size)
-        if len(entries := read()) == size:
-            return entries
-        try:
-            for _ in chain(
-                self._scoring.publisher.catch_up(corpus), self._scoring.table.publish_rows(corpus)
-            ):
-                if len(entries := read()) == size:
-                    return entries
-        except SnowsiftError:
-            # An empty page would say that nothing has changed, which is not known.
-            if not entries:
-                raise
-        return read()
+        return FeedReader(self._runtime, self._scoring).page(corpus, request.cursor, request.etag, size)

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from snowsift.inference import orm
 from snowsift.inference.cases.orm import CaseColumn, CaseRow, CaseTableState, StoredTable
 from snowsift.inference.cases.table import TASK
+from snowsift.inference.outbound.orm import Subscription
 from snowsift.inference.scoring import Scoring
 from snowsift.inference.verification import deletions
 from snowsift.runtime.jobs.running import Functions, Run
@@ -22,13 +23,14 @@ def functions(scoring: Scoring) -> Functions:
 
 
 def _purge(run: Run) -> None:
-    """Removes the scores, the cells, the feed and the table of cases of a corpus that is deleted."""
+    """Removes the scores, the cells, the feed, the subscriptions and the cases of a deleted corpus."""
     corpus = run.job.corpus
     with run.commit() as commit:
         # The feed's row comes first, since every writer of the others locks it.
         for table in (
             orm.Feed,
             orm.FeedEntry,
+            Subscription,
             orm.Scores,
             orm.SeenDocument,
             orm.PromotedModel,

@@ -1,14 +1,25 @@
 """This module reads the settings from SNOWSIFT_* environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import BaseModel, Field, IPvAnyNetwork, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    IPvAnyNetwork,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from snowsift import names
 from snowsift.errors import InvalidArgument
+from snowsift.runtime import origins
 from snowsift.system import cores
 
 SERVICES = (
@@ -98,6 +109,12 @@ class Settings(BaseSettings):
     mllp_listen: str = ""
     mllp_senders: dict[Annotated[str, Field(pattern="^[A-Za-z0-9_-]{1,63}$")], MllpSender] = {}
     mllp_client_ca: Path | None = None
+    subscription_hosts: list[str] = []
+
+    keep_jobs_days: int = Field(default=90, ge=0)
+    keep_receipts_days: int = Field(default=365, ge=0)
+    keep_feed_days: int = Field(default=365, ge=0)
+    keep_access_log_days: int = Field(default=0, ge=0)
 
     encoder: str = "all-MiniLM-L6-v2"
     vectors: Literal["static", "transformer"] = "static"
@@ -120,6 +137,26 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().absolute()
 
+    @field_validator("subscription_hosts")
+    @classmethod
+    def _origins(cls, hosts: list[str], info: ValidationInfo) -> list[str]:
+        """Returns each host as an origin. A host without a scheme means HTTPS."""
+        found = []
+        for host in hosts:
+            url = host if "://" in host else f"https://{host}"
+            try:
+                origin = origins.of(url)
+            except ValueError as error:
+                raise PydanticCustomError("host", f"Each {error}") from None
+            if re.search("[/?].", url.partition("://")[2]):
+                raise PydanticCustomError("host", "Each must be a host with any port, and no path")
+            if origin.scheme == "http" and not (
+                re.match(f"{_HTTPS}$", str(origin)) or info.data.get("tls_by_proxy")
+            ):
+                raise PydanticCustomError("host", "Beyond loopback, http:// needs SNOWSIFT_TLS_BY_PROXY")
+            found.append(str(origin))
+        return found
+
     @property
     def simulation_cache(self) -> Path:
         """Returns a separate folder for each precision, so that the two can be compared."""
@@ -139,8 +176,8 @@ class Settings(BaseSettings):
             raise InvalidArgument(f"{where}: {cause}.") from None
         except SettingsError:
             raise InvalidArgument(
-                "SNOWSIFT_ADDRESSES, SNOWSIFT_INBOXES, SNOWSIFT_MLLP_SENDERS and SNOWSIFT_OTHER_ENCODERS "
-                "must be valid JSON."
+                "SNOWSIFT_ADDRESSES, SNOWSIFT_INBOXES, SNOWSIFT_MLLP_SENDERS, SNOWSIFT_OTHER_ENCODERS "
+                "and SNOWSIFT_SUBSCRIPTION_HOSTS must be valid JSON."
             ) from None
 
     def _consistent(self) -> Self:

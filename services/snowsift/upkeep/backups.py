@@ -19,6 +19,7 @@ from snowsift.corpus.orm import Corpus, Document
 from snowsift.corpus_access import shards
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, os_errors_as
 from snowsift.inference import cursors
+from snowsift.inference.outbound import subscriptions
 from snowsift.inventory import files, opening
 from snowsift.runtime.access import orm as access
 from snowsift.runtime.storage import schema
@@ -148,6 +149,7 @@ def restore(
             _keep_revoked(records, target)
             _advance_counters(target)
             cursors.skip_used(target)
+            subscriptions.pause_restored(target)
     for corpus in corpora:
         stores.indexer.start_rebuild(corpus)
     return manifest.model_copy(update={"faults": faults})

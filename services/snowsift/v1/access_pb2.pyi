@@ -250,7 +250,9 @@ class AccessLogEntry(_message.Message):
     user: _builtins.str
     """Who made it."""
     credential: _builtins.str
-    """The API token behind it, `oidc`, `invitation`, `owner`, or `service` for the services' own token."""
+    """The API token behind it, `oidc`, `invitation`, `owner`, `queue`, `subscription`, or `service` for the services' own
+    token.
+    """
     action: _builtins.str
     """One of read, answer, export, import, train, promote, delete, change, manage and sign-in."""
     method: _builtins.str

@@ -639,7 +639,7 @@ class ListFindingChangesRequest(_message.Message):
     """The most to return: 100 by default, and at most 500."""
     etag: _builtins.str
     """The etag that came with the cursor. With it, the cursor is refused also after a restore by a database's
-    own tools, and after the corpus was deleted and made again.
+    own tools, and after the corpus was deleted and made again. A cursor older than the feed's retention needs it.
     """
     def __init__(
         self,
@@ -725,6 +725,8 @@ class FindingChange(_message.Message):
         """The row that `table` has for a document or a case is new, changed or gone."""
         KIND_VERDICT_CHANGED: FindingChange._Kind.ValueType  # 10
         """A verdict on `concept` was given or undone, for a case or for a document without one."""
+        KIND_DOCUMENT_UPDATED: FindingChange._Kind.ValueType  # 11
+        """A document's type, date or metadata may have changed, and its findings and rows have not."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What changed."""
@@ -753,6 +755,8 @@ class FindingChange(_message.Message):
     """The row that `table` has for a document or a case is new, changed or gone."""
     KIND_VERDICT_CHANGED: FindingChange.Kind.ValueType  # 10
     """A verdict on `concept` was given or undone, for a case or for a document without one."""
+    KIND_DOCUMENT_UPDATED: FindingChange.Kind.ValueType  # 11
+    """A document's type, date or metadata may have changed, and its findings and rows have not."""
 
     class _Cause:
         ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -807,8 +811,9 @@ class FindingChange(_message.Message):
     CASES_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
     ROW_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
-    """This change's place in the corpus's sequence, which counts from 1. Only a restore leaves a gap."""
+    """This change's place in the corpus's sequence, which counts from 1. A restore and the retention leave gaps."""
     kind: Global___FindingChange.Kind.ValueType
     """What changed."""
     cause: Global___FindingChange.Cause.ValueType
@@ -845,6 +850,12 @@ class FindingChange(_message.Message):
     def row(self) -> _filling_pb2.FilledRow:
         """The row as it is now. Unset once it is gone, or the table has no promoted model."""
 
+    @_builtins.property
+    def details(self) -> _corpus_pb2.DocumentDetails:
+        """The document's case, type, date and metadata, as they are now. The encounter is the metadata's `encounter`.
+        Unset once the document or the concept is deleted, for a summary without a status, and without a document.
+        """
+
     def __init__(
         self,
         *,
@@ -862,10 +873,11 @@ class FindingChange(_message.Message):
         cases: _abc.Iterable[_corpus_pb2.Case] | None = ...,
         table: _builtins.str = ...,
         row: _filling_pb2.FilledRow | None = ...,
+        details: _corpus_pb2.DocumentDetails | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "finding", b"finding", "row", b"row", "summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "details", b"details", "finding", b"finding", "row", b"row", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "row", b"row", "summary", b"summary", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "details", b"details", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "row", b"row", "summary", b"summary", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -138,7 +138,8 @@ class InferenceServiceServicer:
     def ListFindingChanges(self, request, context):
         """Lists how the findings and rows of a corpus's promoted models have changed, in order, from a cursor. A follower
         that reads until a page is empty has seen what every earlier answer and correction has changed. A cursor that a
-        restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
+        restore has lost, or that has fallen behind the feed's retention, gets INVALID_ARGUMENT with the reason
+        STALE_CURSOR: discard your copy, and start from 0.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,7 +40,8 @@ class InferenceServiceStub:
     ListFindingChanges: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ListFindingChangesRequest, _inference_pb2.ListFindingChangesResponse]
     """Lists how the findings and rows of a corpus's promoted models have changed, in order, from a cursor. A follower
     that reads until a page is empty has seen what every earlier answer and correction has changed. A cursor that a
-    restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
+    restore has lost, or that has fallen behind the feed's retention, gets INVALID_ARGUMENT with the reason
+    STALE_CURSOR: discard your copy, and start from 0.
     """
 
 class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -116,7 +117,8 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _inference_pb2.ListFindingChangesResponse:
         """Lists how the findings and rows of a corpus's promoted models have changed, in order, from a cursor. A follower
         that reads until a page is empty has seen what every earlier answer and correction has changed. A cursor that a
-        restore has lost gets INVALID_ARGUMENT with the reason STALE_CURSOR: discard your copy, and start from 0.
+        restore has lost, or that has fallen behind the feed's retention, gets INVALID_ARGUMENT with the reason
+        STALE_CURSOR: discard your copy, and start from 0.
         """
 
 def add_InferenceServiceServicer_to_server(servicer: InferenceServiceServicer, server: _grpc.Server) -> None: ...

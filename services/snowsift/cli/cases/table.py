@@ -1,5 +1,6 @@
 """This command prints the table of cases."""
 
+import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +28,14 @@ class TableFormat(StrEnum):
     CSV = "csv"
     JSONL = "jsonl"
     XLSX = "xlsx"
+
+
+class CaseFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSONL = "jsonl"
+    XLSX = "xlsx"
+    FHIR = "fhir"
 
 
 class Rows(StrEnum):
@@ -72,8 +81,16 @@ def cases(
         Rows, typer.Option(help="Print the cases, their passages, the counts by year, or the overlaps.")
     ] = Rows.CASES,
     form: Annotated[
-        TableFormat, typer.Option("--format", help="How to print the rows. An xlsx file has all four.")
-    ] = TableFormat.TABLE,
+        CaseFormat,
+        typer.Option(
+            "--format",
+            help="How to print the rows. An xlsx file has all four. fhir is Observations as NDJSON.",
+        ),
+    ] = CaseFormat.TABLE,
+    passages: Annotated[
+        bool, typer.Option("--passages", help="With --format fhir, give the passages' text too.")
+    ] = False,
+    case: Annotated[str, typer.Option(metavar="ID", help="Only this case.")] = "",
     output: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The xlsx file to write. By default it goes to standard output."),
@@ -83,6 +100,12 @@ def cases(
 ) -> None:
     """Print a row for each case, with each concept and each learned column. It scores what is not scored."""
     is_workbook = wants_workbook(form, output)
+    if form == CaseFormat.FHIR and (show != Rows.CASES or sort != "case" or descending):
+        raise InvalidArgument(
+            "--format fhir gives the cases by id. It takes no --show, --sort or --descending."
+        )
+    if passages and form != CaseFormat.FHIR:
+        raise InvalidArgument("--passages is for --format fhir. Use --show passages.")
     values = _pairs(value, "--value", "COLUMN=VALUE")
     wanted = [
         *((id_, case_table.EITHER) for id_ in found or ()),
@@ -100,6 +123,7 @@ def cases(
         last_date=last_date,
         fields=dict(fields),
         text=text,
+        case_id=case,
     )
     order = case_table.order(corpus, re.sub(r"^fields\.", "field:", sort.removeprefix(own)), descending)
     with calls.exporting(), connect(server) as client:
@@ -109,6 +133,10 @@ def cases(
         if is_workbook:
             write_workbook(output, client.case_workbook(corpus, criteria, order=order, page_url=url))
             summary = client.summarize_cases(corpus, criteria)
+        elif form == CaseFormat.FHIR:
+            for observation in client.observations(corpus, criteria, include_passages=passages):
+                print(json.dumps(observation, separators=(",", ":")))
+            summary = client.summarize_cases(corpus, criteria)
         else:
             summary = print_cases(client, corpus, criteria, order, show, Format(form))
         if fields and not summary.total.case_count:
@@ -116,7 +144,7 @@ def cases(
     report(summary)
 
 
-def wants_workbook(form: TableFormat, output: Path | None) -> bool:
+def wants_workbook(form: str, output: Path | None) -> bool:
     """Tells whether --format and --output ask for an XLSX file, and refuses them if they do not agree."""
     is_xlsx = output is not None and output.suffix.lower() == ".xlsx"
     is_workbook = form == TableFormat.XLSX or (form == TableFormat.TABLE and is_xlsx)

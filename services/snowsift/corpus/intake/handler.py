@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus import catalog
-from snowsift.corpus.imports import batches, bundles
+from snowsift.corpus.imports import access_entries, batches, bundles
 from snowsift.corpus.imports.admission import DocumentHistory
 from snowsift.corpus.intake import inboxes, receipts
 from snowsift.corpus.intake.message import IntakeMessage, parse
@@ -68,7 +68,7 @@ class IntakeHandler:
                 if (address := (message.inbox, message.corpus)) not in keys:
                     keys[address] = self._corpus_key(message)
             except (InvalidArgument, AlreadyExists, NotFound) as error:
-                self._park(digest, message_id, body, error.message)
+                self._park(digest, message_id, body, error)
                 continue
             groups[address].append(
                 {"message": message.model_dump(), "message_id": message_id, "digest": digest}
@@ -108,6 +108,11 @@ class IntakeHandler:
                     )
         with run.commit() as commit:
             insert_missing(commit.session, Receipt, rows)
+            for each in together:
+                body = each["message"]
+                access_entries.add_queued(
+                    commit.session, corpus, body["inbox"], body["id"], each["message_id"]
+                )
             parked = [IntakeMessage(**each["message"]).key for each in together]
             commit.session.execute(sa.delete(ParkedMessage).where(ParkedMessage.key.in_(parked)))
             self._start_each(
@@ -129,9 +134,7 @@ class IntakeHandler:
         """Gives each message of a job that failed a job of its own, so that a bad file stops no other."""
         messages, error = run.arguments["messages"], run.job_error
         for each in messages if isinstance(error, Cancelled) else ():
-            self._park(
-                IntakeMessage(**each["message"]).key, each["message_id"], each["message"], error.message
-            )
+            self._park(IntakeMessage(**each["message"]).key, each["message_id"], each["message"], error)
         with run.commit() as commit:
             self._start_each(commit.session, run.job.corpus, [] if isinstance(error, Cancelled) else messages)
             commit.finish_job()
@@ -143,7 +146,7 @@ class IntakeHandler:
             receipt = receipts.find(session, corpus, message.id, message.revision)
         if receipt:
             self._check_resend(message, receipt)
-        job_id = receipt.job_id if receipt else self._accept(corpus, message)
+        job_id = receipt.job_id if receipt else self._accept(corpus, message, run.arguments["message_id"])
         self._write_receipt(corpus, message)
         with run.commit() as commit:
             commit.then_await(job_id, Step("corpus.conclude", "ingest", run.arguments))
@@ -157,7 +160,7 @@ class IntakeHandler:
     def refuse(self, run: Run) -> None:
         """Parks the message of a job that failed before its file was accepted."""
         body = run.arguments["message"]
-        self._park(IntakeMessage(**body).key, run.arguments["message_id"], body, run.job_error.message)
+        self._park(IntakeMessage(**body).key, run.arguments["message_id"], body, run.job_error)
         run.finish_job()
 
     def _start_each(self, session: Session, corpus: str, messages: Iterable[dict[str, Any]]) -> None:
@@ -233,7 +236,7 @@ class IntakeHandler:
             return ""
         return digest.hexdigest()
 
-    def _accept(self, corpus: str, message: IntakeMessage) -> str:
+    def _accept(self, corpus: str, message: IntakeMessage, message_id: str) -> str:
         size, chunks = inboxes.open_file(self._store(self._inbox(message).url), message)
         check_file_size(size)
         header, digest = message.header(corpus, size), hashlib.sha256()
@@ -255,6 +258,7 @@ class IntakeHandler:
         with self._database.write() as session:
             insert_missing(session, Receipt, [_receipt_row(corpus, message, job, digest.hexdigest())])
             session.execute(sa.delete(ParkedMessage).filter_by(key=message.key))
+            access_entries.add_queued(session, corpus, message.inbox, message.id, message_id)
         return job.id
 
     def _write_receipt(self, corpus: str, message: IntakeMessage) -> pb.Receipt:
@@ -265,7 +269,7 @@ class IntakeHandler:
         self._store(self._inbox(message).outbox).put(message.receipt_path, receipts.as_file(named))
         return receipt
 
-    def _park(self, key: str, message_id: str, body: Any, cause: str) -> None:
+    def _park(self, key: str, message_id: str, body: Any, error: SnowsiftError) -> None:
         """Records a refused message, and tells its sender if the inbox is known.
 
         Only the fields that are known to be names are kept.
@@ -275,7 +279,7 @@ class IntakeHandler:
             if isinstance(body, dict)
             else {}
         )
-        parked = pb.ParkedMessage(message_id=message_id, cause=cause)
+        parked = pb.ParkedMessage(message_id=message_id, cause=error.message)
         with suppress(InvalidArgument):
             parked.document_id = names.checked_document_id(given.get("id", ""))
         if inbox := self._inboxes.get(given.get("inbox", "")):
@@ -284,6 +288,10 @@ class IntakeHandler:
         corpus = Translation(self._database).key(parked.corpus)
         with self._database.write() as session:
             receipts.park(session, key, parked, corpus)
+            if inbox:
+                access_entries.add_queued(
+                    session, corpus, parked.inbox, parked.document_id, message_id, error.code
+                )
         if inbox:
             # An outbox that is down must not hold up the queue. The row is there, and the sender resends.
             with suppress(SnowsiftError):

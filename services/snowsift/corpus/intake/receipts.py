@@ -9,12 +9,17 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.corpus.orm import ParkedMessage, Receipt
+from snowsift.runtime.jobs.ledger import first_id_at
 from snowsift.runtime.jobs.operations import operation
-from snowsift.runtime.jobs.orm import Job
+from snowsift.runtime.jobs.orm import Job, Task
 from snowsift.runtime.rpc import requests
-from snowsift.runtime.storage.database import insert_missing
+from snowsift.runtime.storage import retention
+from snowsift.runtime.storage.database import Database, insert_missing
 from snowsift.v1 import intake_pb2 as pb
 from snowsift.v1.corpus_pb2 import ImportDocumentResponse
+
+NEEDS_JOB = sa.exists().where(Receipt.job_id == Job.id)
+"""A receipt's state is that of its job, which therefore stays as long."""
 
 
 def find(session: Session, corpus: str, document_id: str, sender_revision: int) -> Receipt | None:
@@ -39,6 +44,17 @@ def receipt_message(session: Session, receipt: Receipt) -> pb.Receipt:
         operation=imported.name,
         accept_time=requests.timestamp(receipt.time),
         stored_id="" if stored_id == receipt.document_id else stored_id,
+    )
+
+
+def remove_old(database: Database, before: float) -> None:
+    """Removes the receipts of imports that ended before a time. A resend is then judged by its document."""
+    retention.remove_rows(
+        database,
+        Receipt.job_id,
+        Receipt.job_id < first_id_at(before),
+        sa.exists().where(Job.id == Receipt.job_id, Job.end_time < before),
+        ~sa.exists().where(Task.awaited_job_id == Receipt.job_id),
     )
 
 

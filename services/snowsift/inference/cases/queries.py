@@ -34,7 +34,9 @@ _NEXT, _PREVIOUS = 1, 2
 Condition = sa.ColumnElement[bool]
 
 
-def rows_page(runtime: Runtime, view: View, request: pb.ListCaseRowsRequest) -> pb.ListCaseRowsResponse:
+def rows_page(
+    runtime: Runtime, view: View, request: pb.ListCaseRowsRequest, among: Sequence[Condition] = ()
+) -> pb.ListCaseRowsResponse:
     """Returns a page. A token holds a row's sort key, so that no change between pages shifts the rest."""
     size = requests.page_size(request.page_size)
     if not 0 <= request.passage_count <= columns.MOST_PASSAGES:
@@ -42,7 +44,7 @@ def rows_page(runtime: Runtime, view: View, request: pb.ListCaseRowsRequest) -> 
     way, *start = requests.page_start(request.page_token, 0, "", "", "")
     is_back = way == _PREVIOUS
     with runtime.database.snapshot() as connection, Session(connection) as session:
-        chosen = [CaseRow.corpus == view.corpus, *conditions(session, view, request.criteria)]
+        chosen = [CaseRow.corpus == view.corpus, *conditions(session, view, request.criteria), *among]
         total = session.scalar(sa.select(sa.func.count()).select_from(CaseRow).where(*chosen)) or 0
         query, key = _sorted(session, view, request.order)
         is_falling = request.order.descending != is_back

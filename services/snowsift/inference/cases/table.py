@@ -83,16 +83,20 @@ class CaseTable:
         self._columns = columns.Columns(runtime, extractors, verdicts)
         self.filled = FilledRows(runtime)
 
-    def view(self, corpus: str) -> View:
-        """Brings all of a corpus's columns up to date, as far as that is quick."""
+    def view(self, corpus: str, promoted: Sequence[str] | None = None) -> View:
+        """Brings all of a corpus's columns up to date, as far as that is quick.
+
+        With `promoted`, the view has only those concepts, and the tables that have a promoted model.
+        """
         lacking, pending_count, position = self._look(corpus)
         found: dict[str, CaseColumn | None] = {}
-        for concept in self._concepts(corpus):
+        for concept in self._concepts(corpus) if promoted is None else promoted:
             try:
                 found[concept] = self._columns.follow(concept)
             except NotFound:
                 found[concept] = None
-        tables = list(filter(None, map(self.filled.follow, self.filled.curated_tables(corpus))))
+        followed = filter(None, map(self.filled.follow, self.filled.curated_tables(corpus)))
+        tables = [(stored, filler) for stored, filler in followed if promoted is None or filler.is_promoted]
         wanted = list(filter(None, found.values()))
         operation = self._catch_up(corpus, wanted, lacking, position, [stored.name for stored, _ in tables])
         return View(corpus, found, operation, pending_count, tables)

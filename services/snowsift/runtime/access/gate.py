@@ -2,12 +2,14 @@
 
 import hmac
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from google.protobuf.message import Message
 
 from snowsift.errors import Unauthenticated
+from snowsift.runtime import origins
 from snowsift.runtime.access import rules
 from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.log import AccessLog, document_of, documents_in
@@ -129,4 +131,9 @@ def _detail(request: Message) -> str:
         given["role"] = Role.Name(given["role"])
     if "roles" in given:
         given["role"] = " ".join(Role.Name(role) for role in given["roles"] if role in Role.values())
-    return " ".join(str(given[name]) for name in ("member", "role", "user", "token_id") if name in given)
+    if "subscription" in given:
+        # A path or a query may hold a secret.
+        with suppress(ValueError):
+            given["origin"] = origins.of(given["subscription"].url)
+    shown = ("member", "role", "user", "token_id", "subscription_id", "origin")
+    return " ".join(str(given[name]) for name in shown if name in given)

@@ -16,7 +16,8 @@ from google.protobuf.message import Message
 
 from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.runtime.access.orm import AccessRecord
-from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.jobs.ledger import first_id_at, new_id
+from snowsift.runtime.storage import retention
 from snowsift.runtime.storage.database import Database, insert_missing
 
 FLUSH_SECONDS = 0.5
@@ -36,9 +37,7 @@ class AccessLog:
             raise Unavailable("The access log cannot be written, so calls are refused.")
 
     def add(self, documents: Iterable[str], **columns: str) -> None:
-        row = {name: _storable(value) for name, value in columns.items()}
-        listed = "\n".join(["", *sorted(map(_storable, filter(None, documents))), ""])
-        self._waiting.append({**row, "id": new_id(), "time": time.time(), "documents": listed})
+        self._waiting.append(entry(documents, **columns))
         if columns["action"] == "export" and columns["outcome"] == "OK":
             # Its reply is still to be sent, and is not sent unless this succeeds.
             self._write()
@@ -56,6 +55,17 @@ class AccessLog:
                 with self._database.write() as session:
                     insert_missing(session, AccessRecord, rows)
                 del self._waiting[: len(rows)]
+
+
+def entry(documents: Iterable[str], **columns: str) -> dict[str, Any]:
+    """Returns the row of an `AccessRecord`."""
+    row = {name: _storable(value) for name, value in columns.items()}
+    listed = "\n".join(["", *sorted(map(_storable, filter(None, documents))), ""])
+    return {**row, "id": new_id(), "time": time.time(), "documents": listed}
+
+
+def remove_old(database: Database, before: float) -> None:
+    retention.remove_rows(database, AccessRecord.id, AccessRecord.id < first_id_at(before))
 
 
 def documents_in(message: Message) -> Iterator[str]:

@@ -43,7 +43,8 @@ _METHODS = {
         ExtractArticles GetGwasEntry ListGwasEntries FillFiles ListFilledRows ListFilledCells
         ListRowProblems ListUnmatchedDocuments ListContradictions ListCorrections""",
     Rule(READ, "export"): """
-        ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries ExportTable""",
+        ExportModel RenderReport ExportGwasModel ReadGwasResults ExportGwasEntries ExportTable
+        ListObservations""",
     Rule(REVIEW, "read"): "NextBatch NextAuditBatch NextCase SuggestSeeds SuggestWordings",
     Rule(REVIEW, "answer"): """
         CreateAnswer UndoAnswer CreateCaseVerdict UndoCaseVerdict CreateGwasEntry UpdateGwasEntry
@@ -71,9 +72,11 @@ _METHODS = {
     Rule(ADMIN, "delete"): """
         DeleteCorpus DeleteConcept DeleteModel DeleteDocument DeleteParagraphFilter DeleteGwasModel
         DeleteGwasEntry DeleteOperation DeleteCase DeleteTable""",
-    Rule(ADMIN): "ListGrants",
+    Rule(ADMIN): "ListGrants GetSubscription ListSubscriptions",
     Rule(ADMIN, "read"): "ListAccessLog",
-    Rule(ADMIN, "manage"): "CreateGrant DeleteGrant",
+    Rule(ADMIN, "manage"): """
+        CreateGrant DeleteGrant CreateSubscription UpdateSubscription RestartSubscription
+        RotateSubscriptionSecret DeleteSubscription""",
     Rule(ADMIN, "", Scope.SITE): "ListTokens ListPeople",
     Rule(ADMIN, "manage", Scope.SITE): "CreateToken RevokeTokens CreateInvitation SetRoles RemovePerson",
     Rule(ANY_ROLE, "", Scope.CALLER): "GetCaller ListCorpora",
@@ -120,7 +123,7 @@ def _resources(request: Message) -> dict[str, str]:
         return {"corpus_id": f"corpora/{request.corpus_id}"}  # type: ignore[attr-defined]
     if "shown" in fields and (document := request.shown.document):  # type: ignore[attr-defined]
         by_field["shown.document"] = document
-    for field in ("concept", "gwas_entry"):
+    for field in ("concept", "gwas_entry", "subscription"):
         if field in fields and not by_field:
             by_field[f"{field}.name"] = getattr(request, field).name
     return by_field

@@ -64,6 +64,11 @@ def time_of(id_: str) -> float:
     return int(id_[:14], 16) / 1e6
 
 
+def first_id_at(seconds: float) -> str:
+    """Returns what sorts after the ids of all earlier times, and before the others."""
+    return f"{int(seconds * 1e6):014x}"
+
+
 def packed(response: Message) -> bytes:
     """Returns a job's response as its row holds it."""
     envelope = any_pb2.Any()

@@ -45,7 +45,7 @@ def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
     corpus, job_id = names.split_operation(name, field)
     job = jobs.database.scalar(JOB_OF_ID, {"job": job_id})
     if job is None or job.corpus != corpus:
-        raise NotFound(f"There is no operation {name}.")
+        raise NotFound(f"There is no operation {name}. One that has ended is kept for a limited time.")
     # A task or a follower that meets the damage cannot always record that, and the job would never end.
     if jobs.database.is_damaged and job.state != JobState.DONE:
         raise jobs.database.damage()
@@ -88,4 +88,4 @@ class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignor
         return Empty()
 
     def DeleteOperation(self, request: Any, context: grpc.ServicerContext) -> Empty:
-        raise Unimplemented("Operations are kept, since their request ids are what makes a repeat harmless.")
+        raise Unimplemented("Operations stay until their retention ends, since they make a repeat harmless.")

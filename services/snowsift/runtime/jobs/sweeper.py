@@ -1,18 +1,22 @@
-"""Sends again the tasks whose lease has ended, and ends the deletions that wait for a purge.
+"""Sends again the tasks whose lease has ended, ends the deletions that await a purge, and removes old jobs.
 
 A lease ends when the task's runner died, when the broker lost the task, or when a wait is over.
 """
 
 import threading
 import time
+from collections.abc import Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from snowsift.errors import Unavailable
-from snowsift.runtime.jobs.ledger import DELETION, JOB_ENDED, Jobs, time_of
+from snowsift.runtime.jobs.ledger import DELETION, JOB_ENDED, Jobs, first_id_at, time_of
 from snowsift.runtime.jobs.orm import Job, JobState, Task, TaskState
 from snowsift.runtime.rpc import statuses
 from snowsift.runtime.settings import QUEUES
+from snowsift.runtime.storage import retention
+from snowsift.runtime.storage.database import Database
 
 SWEEP_SECONDS = 0.5
 # A sent task may only be standing in a long queue. Looking at the head alone keeps copies from piling up.
@@ -72,6 +76,26 @@ def end_deletions(jobs: Jobs) -> None:
                 sa.update(Job).where(Job.id.in_(ids)).filter_by(state=JobState.PURGING).values(values)
             )
             jobs.database.announce(session, JOB_ENDED)
+
+
+def remove_ended(database: Database, before: float, needed: Sequence[sa.ColumnElement[bool]]) -> None:
+    """Removes the jobs that ended before a time. A deletion stays as its proof, and so do the `needed`."""
+    # A job may read the results of those that began just before it, even after months with no runner.
+    unfinished = aliased(Job)
+    stalled = sa.select(unfinished.corpus).where(
+        unfinished.state.in_(sorted(set(JobState) - {JobState.DONE})),
+        unfinished.create_time < before + retention.DAY_SECONDS,
+    )
+    retention.remove_rows(
+        database,
+        Job.id,
+        Job.id < first_id_at(before),
+        Job.end_time < before,
+        ~Job.kind.startswith(DELETION),
+        Job.corpus.not_in(stalled),
+        ~sa.exists().where(Task.awaited_job_id == Job.id),
+        *(~condition for condition in needed),
+    )
 
 
 def reclaim(jobs: Jobs) -> None:

@@ -1,0 +1,155 @@
+"""A case's results are FHIR R4 Observations, in a list and in a subscription's Bundles."""
+
+import json
+
+import pytest
+from jsonschema import ValidationError
+
+from snowsift import names
+from snowsift.cli.main import app as commands
+from snowsift.client import InvalidArgument
+from snowsift.inference.outbound.observations import reference
+from snowsift.runtime.rpc import requests
+from tests import hl7v2
+from tests.receiving import components, delivered, result, valid_fhir
+from tests.registry import SMOKER, put_all, report, trained_table
+from tests.support import HARMLESS, UNRECORDED, eventually, new_concept, only_on_sqlite, promoted_concept, put
+
+BROKEN = b"%PDF-1.7 and nothing more"
+OTHER = UNRECORDED.replace("blood pressure", "heart rate")
+
+
+def by_case(observations):
+    return {(components(each, "case") or [""])[0]: valid_fhir(each) for each in observations}
+
+
+def put_broken(client, corpus, document_id, case):
+    with pytest.raises(InvalidArgument):
+        put(client, corpus, document_id, BROKEN, case_id=case)
+
+
+@only_on_sqlite
+def test_an_observation_says_no_more_than_is_known(client, corpus, endpoint, monkeypatch, capsys):
+    concept = promoted_concept(client, corpus)
+    put(client, corpus, "note.hl7", hl7v2.note("T02", OTHER, patient="12345^^^&1.2.3&ISO^MR"))
+    put(client, corpus, "copy.txt", UNRECORDED, case_id="copy")
+    put(client, corpus, "clean\xa0one.txt", HARMLESS, case_id="clean\x0b\x01", date="2026")
+    put(client, corpus, "half.txt", HARMLESS, case_id="half")
+    put_broken(client, corpus, "half.pdf", "half")
+    listed = by_case(client.observations(corpus))
+    assert {case: (each["status"], result(each)) for case, each in listed.items()} == {
+        "": ("final", "confirmed"),
+        "1.2.3|12345": ("preliminary", "flagged"),
+        "copy": ("preliminary", "flagged"),
+        "clean \ufffd": ("preliminary", "nothing-found"),
+        "half": ("preliminary", "not-fully-read"),
+    }
+    assert (
+        "valueCodeableConcept" not in listed["half"] and "half.pdf" in components(listed["half"], "unread")[0]
+    )
+    found = listed["1.2.3|12345"]
+    assert found["subject"]["identifier"] == {"system": "urn:oid:1.2.3", "value": "12345"}
+    assert (found["effectiveDateTime"], found["encounter"]["identifier"]["value"]) == ("2026-02-27", "V77")
+    assert [(each["type"], each["identifier"]["value"]) for each in found["derivedFrom"]] == [
+        ("DocumentReference", "D1")
+    ]
+    (device,) = found["contained"]
+    assert found["device"] == {"reference": f"#{device['id']}"} and device["version"] == [{"value": "1"}]
+    assert device["identifier"][0]["value"] == f"{concept}/models/1" and "heart" not in json.dumps(found)
+    with pytest.raises(ValidationError):
+        valid_fhir(found | {"status": "confirmed"})
+    assert "half.pdf" in next(client.access_log(corpus, action="export")).document_ids
+
+    renamed = client.rename_corpus(corpus, f"{names.last(corpus)}-2").name
+    monkeypatch.setenv("SNOWSIFT_TOKEN", endpoint.token)
+    line = ["cases", renamed, "--format", "fhir", "--passages", "--case", "1.2.3|12345"]
+    commands([*line, "--server", endpoint.address], standalone_mode=False)
+    (printed,) = map(json.loads, capsys.readouterr().out.splitlines())
+    assert components(valid_fhir(printed), "passage") == [OTHER]
+    assert (printed["id"], printed["code"]) == (found["id"], found["code"])
+    monkeypatch.setattr(requests, "MESSAGE_BYTES", 3000)
+    assert by_case(client.observations(renamed)).keys() == listed.keys()
+
+
+@pytest.mark.parametrize(
+    ("id_", "expected"),
+    [
+        ("https://ehr.example/r4/DocumentReference/n1", "https://ehr.example/r4/DocumentReference/n1"),
+        ("1.2.9|DocumentReference/n1", "DocumentReference/n1"),
+        ("DiagnosticReport/n1", {"value": "DiagnosticReport/n1"}),
+        ("https://ehr.example/ids|7", {"value": "7", "system": "https://ehr.example/ids"}),
+        ("NORTH/EHR|D1", {"value": "D1", "assigner": {"display": "NORTH/EHR"}}),
+        ("a|", {"value": "a|"}),
+    ],
+)
+def test_a_document_is_named_as_its_sender_knows_it(id_, expected):
+    named = reference("DocumentReference", id_)
+    assert named.get("reference", named.get("identifier")) == expected
+
+
+def test_a_receiver_holds_what_the_list_gives_after_every_change(client, corpus, receiver):
+    def held():
+        delivered(client, corpus)
+        listed = [each for each in client.observations(corpus) if each["code"]["text"] != "draft"]
+        assert receiver.observations == {f"Observation/{each['id']}": each for each in listed}
+        return {case: result(each) for case, each in by_case(listed).items() if case}
+
+    concept = promoted_concept(client, corpus)
+    draft = new_concept(client, corpus, name="draft")
+    client.import_model(draft, client.export_model(concept))
+    receiver.secret = client.create_subscription(corpus, "ehr", receiver.url, payload="fhir").secret
+    put(client, corpus, "a.txt", OTHER, case_id="A")
+    put(client, corpus, "b.txt", HARMLESS, case_id="A")
+    assert held() == {"A": "flagged"}
+    client.delete_document(corpus, "a.txt")
+    assert held() == {"A": "nothing-found"}
+    put(client, corpus, "b.txt", HARMLESS, case_id="B", replace=True)
+    put_broken(client, corpus, "c.pdf", "C")
+    assert held() == {"B": "nothing-found", "C": "not-fully-read"}
+    client.verify_case(client.next_case(concept, case="B").question, "yes")
+    assert held() == {"B": "confirmed", "C": "not-fully-read"}
+    client.merge_cases(corpus, "C", "B")
+    assert len(held()) == 1
+
+    # The receiver stores a case, its answer is lost, and the case is deleted before the next attempt.
+    receiver.answer = lambda body: None
+    put(client, corpus, "d.txt", OTHER, case_id="D")
+    eventually(lambda: "D" in by_case(receiver.observations.values()))
+    client.delete_case(corpus, "D", force=True)
+    receiver.answer = lambda body: (200, {})
+    client.update_subscription(corpus, "ehr", paused=False)
+    assert "D" not in held()
+    client.delete_concept(concept, force=True)
+    assert held() == {} and receiver.observations == {}
+    assert all(valid_fhir(body)["type"] == "transaction" for body in receiver.bodies)
+    assert {each.headers["Content-Type"] for each in receiver.requests} == {"application/fhir+json"}
+    assert not any(b"heart" in each.body for each in receiver.requests)
+
+
+@only_on_sqlite
+def test_a_tables_cells_are_observations_too(client, corpus, receiver, tmp_path):
+    table = trained_table(client, corpus, tmp_path)
+    put_all(client, corpus, {"new/1.txt": report("LUNG", smokes=True)})
+    put_broken(client, corpus, "bad/1.pdf", "bad")
+    client.promote(table, 1)
+    receiver.secret = client.create_subscription(corpus, "ehr", receiver.url, payload="fhir").secret
+    secret = client.create_subscription(corpus, "rows", f"{receiver.url}/rows", paused=True).secret
+    delivered(client, corpus)
+    listed = list(client.observations(corpus))
+    assert receiver.observations == {f"Observation/{each['id']}": each for each in listed}
+    sites = by_case(each for each in listed if each["code"]["text"] == "Site")
+    assert {case: (sites[case]["status"], result(sites[case])) for case in ("cr01", "new", "bad")} == {
+        "cr01": ("final", "LUNG"),
+        "new": ("preliminary", "LUNG"),
+        "bad": ("preliminary", "not-fully-read"),
+    }
+    assert result(by_case(each for each in listed if each["code"]["text"] == SMOKER)["new"]) == "Yes"
+
+    receiver.requests.clear()
+    receiver.secret = secret
+    client.update_subscription(corpus, "rows", paused=False)
+    delivered(client, corpus, "rows")
+    sent = json.dumps(receiver.changes)
+    assert (
+        "LUNG" in sent and "bronchus" not in sent and "bronchus" in str(list(client.finding_changes(corpus)))
+    )
