@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from snowsift import names
-from snowsift.cli import files, search
+from snowsift.cli import extracting, files, search
 from snowsift.cli.file_options import FileOptions, with_file_options
 from snowsift.cli.modeling import models
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
-from snowsift.cli.session import ConceptName, CorpusName, OutputFormat, Server, connect
+from snowsift.cli.session import CorpusName, OutputFormat, Server, connect
 from snowsift.client import Client, FindingFilters, InvalidArgument, SnowsiftError, Source
 from snowsift.presentation import counts, filled
 from snowsift.presentation.rows import (
@@ -40,7 +40,12 @@ from snowsift.v1.training_pb2 import Model
 
 @with_file_options()
 def predict(
-    name: ConceptName,
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="The concept's name, or CORPUS/CONCEPT. With --all or --concept, the corpus."
+        ),
+    ],
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[PATH...]", help="Files or folders to score without storing them."),
@@ -53,6 +58,16 @@ def predict(
         bool, typer.Option("--ignore-answers", help="Give the model's own view.")
     ] = False,
     section: search.Sections = None,
+    every: Annotated[
+        bool,
+        typer.Option("--all", help="Run every promoted concept and table on the files, which are read once."),
+    ] = False,
+    concepts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--concept", metavar="NAME", help="Run these concepts and tables so. It can be repeated."
+        ),
+    ] = None,
     *,
     file_options: FileOptions,
     form: OutputFormat = Format.TABLE,
@@ -66,10 +81,20 @@ def predict(
         )
     if paths and section:
         raise InvalidArgument("--section narrows the corpus's findings. For files, use the column `section`.")
+    if (every or concepts) and not paths:
+        raise InvalidArgument("--all and --concept are for files. For the corpus, run `snowsift cases`.")
+    if (every or concepts) and (version or (every and concepts) or name.removeprefix("corpora/").count("/")):
+        raise InvalidArgument("Name the corpus, with either --all or --concept, and without --model.")
     failures, bars = files.Failures(), Bars()
     manifest, pattern = file_options.manifest, file_options.pattern
     sources = files.collect(paths, failures, manifest, pattern, file_options.tables) if paths else []
     with calls.exporting(), connect(server, bars) as client:
+        if every or concepts:
+            chosen = extracting.pinned_models(client, name, concepts or ())
+            options = {"keep_all": file_options.keep_all, "ignore_answers": ignore_answers}
+            extracting.print_files(client, chosen, sources, failures, bars, by, form, **options)
+            failures.exit()
+            return
         model = client.model(name, version)
         concept, _ = names.split_model(names.of_concept(model.name))
         say(f"Model {model.version} ({model.recipe}) flags scores of {model.threshold:.2f} and more.")
@@ -120,19 +145,11 @@ def predict_files(
 
     for source, result in files.read_each(sources, predict_one, failures, bars):
         if isinstance(result, SnowsiftError):
-            summary = pb.Summary(
-                status=pb.STATUS_NOT_FULLY_READ, unread=result.message, document_count=1, model=model.name
-            )
-            summary.document_id, summary.case_id = source.document_id, source.details.case_id
-            summary.details.CopyFrom(source.details)
-            yield pb.Prediction(summary=summary)
-        else:
-            if result.summary.unread:
-                warn(f"{source.where}: {result.summary.unread}")
-            result.summary.details.CopyFrom(source.details)
-            for finding in result.findings:
-                finding.details.CopyFrom(source.details)
-            yield result
+            result = extracting.unread_prediction(source, model.name, result.message)
+        elif result.summary.unread:
+            warn(f"{source.where}: {result.summary.unread}")
+        extracting.add_details(result, source)
+        yield result
 
 
 def _by_case(client: Client, predictions: Iterable[pb.Prediction]) -> Iterator[pb.Prediction]:

@@ -21,9 +21,10 @@ Example:
 from snowsift.client._access import Access
 from snowsift.client._answers import Verdict
 from snowsift.client._assessments import Assessments
-from snowsift.client._base import Version
+from snowsift.client._base import File, Version
 from snowsift.client._case_table import CaseTable
 from snowsift.client._cases import Cases
+from snowsift.client._extracting import Extraction
 from snowsift.client._filters import Filters
 from snowsift.client._findings import FindingFilters, Findings
 from snowsift.client._gwas.entries import accepted
@@ -63,7 +64,9 @@ __all__ = [
     "ColumnKind",
     "CuratedFiles",
     "DeadlineExceeded",
+    "Extraction",
     "FailedPrecondition",
+    "File",
     "FindingFilters",
     "InvalidArgument",
     "Match",

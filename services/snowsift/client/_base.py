@@ -1,5 +1,6 @@
 """This module holds the client's constructor, its resource names and its calls on operations."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,7 @@ from snowsift.errors import InvalidArgument, NotFound
 from snowsift.runtime import listening, processes
 from snowsift.runtime.home import Endpoint
 from snowsift.runtime.rpc.tls import Trust, public_trust
-from snowsift.runtime.rpc.uploading import CHUNK_BYTES, chunks_of
+from snowsift.runtime.rpc.uploading import CHUNK_BYTES, InMemory, Sendable, chunks_of
 from snowsift.runtime.settings import DEFAULT_HOME
 from snowsift.v1 import corpus_pb2, snowball_pb2, table_pb2
 from snowsift.v1.access_pb2_grpc import AccessServiceStub
@@ -37,6 +38,8 @@ M = TypeVar("M", bound=Message)
 T = TypeVar("T")
 Version = int | Literal["latest", "promoted", "previous"] | None
 """A Version names a model. None means the promoted one, or the latest while none is promoted."""
+File = str | Path | bytes
+"""A File is a path, or a file's bytes. A string is always a path, so text has the argument `text`."""
 
 
 class Base:
@@ -280,6 +283,18 @@ def corpus_name(corpus: str) -> str:
 
 def operation_name(operation: Operation | str) -> str:
     return operation if isinstance(operation, str) else str(operation.name)
+
+
+def given_file(path: File | None, text: str | None, document_id: str = "") -> tuple[Sendable, str]:
+    """Returns the file to send and its document's id, which for bytes or text is by default their hash."""
+    if (path is None) == (text is None):
+        raise InvalidArgument("Give either a file or `text`.")
+    if isinstance(path, str | Path):
+        return path, names.checked_document_id(document_id or Path(path).name)
+    content = (text or "").encode(errors="replace") if path is None else bytes(path)
+    file_id = names.checked_document_id(document_id or hashlib.sha256(content).hexdigest()[:16])
+    # Text is no PDF, whatever its id ends in.
+    return InMemory(f"{file_id}.txt" if path is None and document_id else file_id, content), file_id
 
 
 def many(texts: Sequence[str]) -> Sequence[str]:

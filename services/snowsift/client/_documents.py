@@ -7,7 +7,7 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.client._base import corpus_name, new_id
+from snowsift.client._base import File, corpus_name, given_file, new_id
 from snowsift.client._importing import Imports
 from snowsift.client._search import Search
 from snowsift.corpus_access import reading
@@ -196,12 +196,13 @@ class Documents(Imports, Search):
         return self._connection.attempt(lambda: reading.joined(self._corpus.ReadDocument(request)))
 
     def read_file(
-        self, path: str | Path, *, keep_all: bool = False, encoding: str = ""
+        self, path: File | None = None, *, text: str | None = None, keep_all: bool = False, encoding: str = ""
     ) -> tuple[SegmentResponse, list[corpus_pb2.PageProblem]]:
         """Reads a file as an import would, and stores nothing.
 
         Args:
-            path: The file, which is one document, or messages about one patient.
+            path: The file or its bytes. It is one document, or messages about one patient.
+            text: In place of `path`, the content of a text file or a message.
             keep_all: Whether to keep headers, footers, page numbers and scraps.
             encoding: The encoding of a text file or a web page that declares none.
 
@@ -211,16 +212,17 @@ class Documents(Imports, Search):
         Raises:
             InvalidArgument: The file cannot be read.
         """
-        file = self.read_large_file(path, keep_all=keep_all, encoding=encoding)
+        file = self.read_large_file(path, text=text, keep_all=keep_all, encoding=encoding)
         return file.message(), file.problems
 
     def read_large_file(
-        self, path: str | Path, *, keep_all: bool = False, encoding: str = ""
+        self, path: File | None = None, *, text: str | None = None, keep_all: bool = False, encoding: str = ""
     ) -> reading.SegmentedFile:
         """Reads a file as `read_file` does, but keeps the result on disk until it is used.
 
         Args:
-            path: The file, which is one document, or messages about one patient.
+            path: The file or its bytes. It is one document, or messages about one patient.
+            text: In place of `path`, the content of a text file or a message.
             keep_all: Whether to keep headers, footers, page numbers and scraps.
             encoding: The encoding of a text file or a web page that declares none.
 
@@ -235,7 +237,8 @@ class Documents(Imports, Search):
             pages = Spool(Page, (response.page for response in self._ocr.ReadFile(stream)))
             return reading.SegmentedFile.of(self._segmentation, pages, keep_all)
 
-        return self._connection.attempt(lambda: upload(path, ReadFileRequest(encoding=encoding), read))
+        file = path if isinstance(path, str | Path) and text is None else given_file(path, text)[0]
+        return self._connection.attempt(lambda: upload(file, ReadFileRequest(encoding=encoding), read))
 
     def start_deletion(self, corpus: str, document_id: str, *, etag: str = "") -> Operation:
         """Starts to delete a document. Deletions that run together end sooner than one after another.

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from snowsift import names
-from snowsift.client._base import Base, Version, corpus_name, many, new_id
+from snowsift.client._base import File, Version, corpus_name, given_file, many, new_id
+from snowsift.client._extracting import Extracting
 from snowsift.documents.containers.current import current
 from snowsift.documents.containers.notes import TableOptions
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import unpack
 from snowsift.errors import InvalidArgument
-from snowsift.runtime.rpc.uploading import upload
 from snowsift.v1 import inference_pb2 as pb
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -49,7 +48,7 @@ def _naming_filters(method: F) -> F:
     return method
 
 
-class Findings(Base):
+class Findings(Extracting):
     def predict(
         self, concept: str, texts: Sequence[str], *, version: Version = None, ignore_answers: bool = False
     ) -> list[pb.Prediction]:
@@ -80,8 +79,9 @@ class Findings(Base):
     def predict_file(
         self,
         concept: str,
-        path: str | Path,
+        path: File | None = None,
         *,
+        text: str | None = None,
         document_id: str = "",
         case: str = "",
         version: Version = None,
@@ -93,7 +93,8 @@ class Findings(Base):
 
         Args:
             concept: The concept, as `CORPUS/CONCEPT` or by an id that only one corpus has.
-            path: The file, which must hold one document, or messages about one patient.
+            path: The file or its bytes. It must hold one document, or messages about one patient.
+            text: In place of `path`, the content of a text file or a message.
             document_id: The id to give the document in the findings. By default it is a message's own id,
                 or else the file's name.
             case: The case to give the document in the findings. By default it is a message's patient.
@@ -115,22 +116,17 @@ class Findings(Base):
             >>> prediction.findings[0].occurrence.text
             'There is no documentation of the pulse in the chart.'
         """
+        file, file_id = given_file(path, text, document_id)
         header = pb.PredictFileRequest(
             name=self._model(concept, version),
-            document_id=names.checked_document_id(document_id or Path(path).name),
+            document_id=file_id,
             case_id=case,
             keep_all=keep_all,
             encoding=encoding,
             ignore_answers=ignore_answers,
         )
-
-        def predict(stream: Iterator[pb.PredictFileRequest]) -> pb.Prediction:
-            responses = list(self._inference.PredictFile(stream))
-            findings = [finding for response in responses for finding in response.findings]
-            last = responses[-1]
-            return pb.Prediction(summary=last.summary, findings=findings, evidence=last.evidence)
-
-        return self._connection.attempt(lambda: upload(path, header, predict))
+        (prediction,) = self._predict_file(header, file).concepts.values()
+        return prediction
 
     def predict_case(self, files: Sequence[pb.Prediction]) -> pb.Summary:
         """Returns the row of a case, from what `predict_file` gave for each of its files under one model.

@@ -10,7 +10,7 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.client._base import corpus_name, new_id
+from snowsift.client._base import File, corpus_name, given_file, new_id
 from snowsift.client._batch_sender import BatchSender
 from snowsift.client._corpora import Corpora
 from snowsift.documents.containers.importing import import_source, in_batches
@@ -20,7 +20,7 @@ from snowsift.documents.containers.unpacking import unpack
 from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.presentation.import_problems import bundle_problem, printable
 from snowsift.presentation.outcomes import Refusal, is_unlisted, target_of
-from snowsift.runtime.rpc.uploading import upload
+from snowsift.runtime.rpc.uploading import Sendable, upload
 from snowsift.v1 import corpus_pb2
 from snowsift.v1.corpus_pb2 import (
     DocumentDetails,
@@ -34,8 +34,9 @@ class Imports(Corpora):
     def start_import(
         self,
         corpus: str,
-        path: str | Path,
+        path: File | None = None,
         *,
+        text: str | None = None,
         document_id: str = "",
         details: DocumentDetails | None = None,
         revision: int = 0,
@@ -50,8 +51,10 @@ class Imports(Corpora):
 
         Args:
             corpus: The corpus's id.
-            path: The file, which is one document, or a file of HL7 v2, FHIR or C-CDA.
-            document_id: The document's id. By default it is the file's name. A message's own id wins.
+            path: The file or its bytes. It is one document, or a file of HL7 v2, FHIR or C-CDA.
+            text: In place of `path`, the content of a text file or a message.
+            document_id: The document's id. By default it is the file's name, or a hash of the bytes or the
+                text. A message's own id wins.
             details: The document's case, type, date and metadata.
             revision: The sender's own number for this file. A higher number than the stored one replaces the
                 document, and a lower one never does.
@@ -72,9 +75,10 @@ class Imports(Corpora):
             Aborted: The document has been changed or deleted since `etag` was read.
             InvalidArgument: The file cannot be opened, or an argument is not valid.
         """
+        file, file_id = given_file(path, text, document_id)
         header = ImportDocumentRequest(
             parent=corpus_name(corpus),
-            document_id=names.checked_document_id(document_id or Path(path).name),
+            document_id=file_id,
             details=details,
             sender_revision=revision,
             keep_all=keep_all,
@@ -85,13 +89,14 @@ class Imports(Corpora):
             encoding=encoding,
             request_id=new_id(),
         )
-        return self._send(header, Path(path))
+        return self._send(header, Path(file) if isinstance(file, str) else file)
 
     def import_file(
         self,
         corpus: str,
-        path: str | Path,
+        path: File | None = None,
         *,
+        text: str | None = None,
         document_id: str = "",
         case: str = "",
         replace: bool = False,
@@ -102,8 +107,10 @@ class Imports(Corpora):
 
         Args:
             corpus: The corpus's id.
-            path: The file, which is one document, or a file of HL7 v2, FHIR or C-CDA.
-            document_id: The document's id. By default it is the file's name. A message's own id wins.
+            path: The file or its bytes. It is one document, or a file of HL7 v2, FHIR or C-CDA.
+            text: In place of `path`, the content of a text file or a message.
+            document_id: The document's id. By default it is the file's name, or a hash of the bytes or the
+                text. A message's own id wins.
             case: The case or patient that the document belongs to.
             replace: Whether to replace the document that has this id, or to bring back a deleted one.
             keep_both: Whether to give the file a new id if another document has this one.
@@ -121,6 +128,7 @@ class Imports(Corpora):
         operation = self.start_import(
             self.create_corpus(corpus),
             path,
+            text=text,
             document_id=document_id,
             details=DocumentDetails(case_id=case),
             replace=replace,
@@ -332,7 +340,7 @@ class Imports(Corpora):
             else:
                 self.dismiss_import_problem(corpus, problem_id)
 
-    def _send(self, header: ImportDocumentRequest, path: Path | None) -> Operation:
+    def _send(self, header: ImportDocumentRequest, path: Sendable | None) -> Operation:
         if path:
             return self._connection.attempt(lambda: upload(path, header, self._corpus.ImportDocument))
         operation = self._connection.attempt(lambda: self._corpus.ImportDocument(iter([header])))

@@ -144,6 +144,11 @@ class Extractors:
             AnswerOverrides(),
         )
 
+    def among_many(self, info: training_pb2.Model, *, ignore_answers: bool) -> Extractor:
+        """Returns a compact extractor with its answers, for text that is not stored."""
+        bare = self.compact(info)
+        return bare if ignore_answers else replace(bare, answers=self._current_answers(bare.concept, True))
+
     def _download_compact(self, name: str, created: int) -> Model | None:
         model = self._download(name, created)
         return (

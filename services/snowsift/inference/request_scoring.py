@@ -1,8 +1,9 @@
 """This module scores texts and files that are not in the corpus, and stores nothing."""
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -14,9 +15,10 @@ from snowsift.documents import formats
 from snowsift.documents.readers import messages
 from snowsift.errors import InvalidArgument
 from snowsift.inference import passages, summaries
-from snowsift.inference.extractors import Extractor
+from snowsift.inference.extractors import Extractor, SentenceScores
 from snowsift.inference.results import DocumentResult, Support, candidates_of
 from snowsift.learning.arrays import Indices
+from snowsift.learning.features.featurization import Features
 from snowsift.learning.models.calibration import Evidence
 from snowsift.learning.models.scorers import Sentence, texts_in
 from snowsift.presentation.rows import FOUND
@@ -29,17 +31,42 @@ from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentDetails
 from snowsift.v1.ocr_pb2 import Page, ReadFileRequest
-from snowsift.v1.segmentation_pb2 import SplitTextsRequest
+from snowsift.v1.segmentation_pb2 import SplitTextsRequest, SplitTextsResponse
 
 _HEAD = struct.Struct("<I?H")
 
 
+@dataclass(frozen=True)
+class ReadFile:
+    """A ReadFile is a file that has been read and segmented, and is ready for any model."""
+
+    document_id: str
+    case_id: str
+    details: DocumentDetails
+    sentences: SpooledField[Occurrence]
+    outline: Outline
+    page_count: int
+    unread: str
+
+    def texts(self, indices: Indices) -> dict[int, Sentence]:
+        return {
+            at: Sentence(normalize(self.sentences[at].text), self.outline.at(at))
+            for at in sorted(indices.tolist())
+        }
+
+
 def predict_texts(runtime: Runtime, lookup: Future[Extractor], texts: Sequence[str]) -> list[pb.Prediction]:
     splits = runtime.peers.segmentation.SplitTexts(SplitTextsRequest(texts=texts)).splits
-    documents = [[normalize(item.text) for item in split.sentences] for split in splits]
-    sentences = [text for own in documents for text in own]
+    sentences = [item.text for split in splits for item in split.sentences]
     extractor = lookup.result()
-    together = runtime.embedder.featurize(sentences, extractor.info.encoder)
+    return score_texts(extractor, splits, runtime.embedder.featurize(sentences, extractor.info.encoder))
+
+
+def score_texts(
+    extractor: Extractor, splits: Sequence[SplitTextsResponse.Split], together: Features
+) -> list[pb.Prediction]:
+    """Returns a prediction for each text, given the features of all their sentences."""
+    documents = [[normalize(item.text) for item in split.sentences] for split in splits]
     parts = [together.cut(*span) for span in pairwise(accumulate(map(len, documents), initial=0))]
     outlines = [Outline.of(item.section for item in split.sentences) for split in splits]
     readers = [texts_in(own, outline.at) for own, outline in zip(documents, outlines, strict=True)]
@@ -74,6 +101,19 @@ def predict_file(
     runtime: Runtime, extractor: Extractor, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
 ) -> Iterator[pb.PredictFileResponse]:
     runtime.embedder.require(encoder := extractor.info.encoder)
+    file = yield from read_file(runtime, extractor.corpus, header, chunks)
+    (scored,) = runtime.shards.with_features(
+        (item.text for item in file.sentences),
+        encoder,
+        lambda features: extractor.score([features], [file.texts]),
+    )
+    yield from file_responses(extractor, file, scored)
+
+
+def read_file(
+    runtime: Runtime, corpus: str, header: pb.PredictFileRequest, chunks: Iterator[ReadFileRequest]
+) -> Generator[pb.PredictFileResponse, None, ReadFile]:
+    """Yields the progress, and returns the file."""
     pages, total = Spool(Page), 0
     with scratch_folder() as folder:
         for response in runtime.peers.ocr.ReadFile(_keeping_message(chunks, folder / "message")):
@@ -81,27 +121,24 @@ def predict_file(
             total = response.page_count
             yield pb.PredictFileResponse(pages_read=response.page.number, page_count=total)
         document_id, details = _identity(header, folder / "message")
-    file = reading.SegmentedFile.of(runtime.peers.segmentation, pages, header.keep_all, extractor.corpus)
-    sentences = file.sentences
+    file = reading.SegmentedFile.of(runtime.peers.segmentation, pages, header.keep_all, corpus)
+    outline, unread = Outline.of(item.section for item in file.sentences), reading.unread("", file.problems)
+    case_id = header.case_id or details.case_id
+    return ReadFile(document_id, case_id, details, file.sentences, outline, total, unread)
 
-    outline = Outline.of(item.section for item in sentences)
 
-    def texts(indices: Indices) -> dict[int, Sentence]:
-        return {
-            at: Sentence(normalize(sentences[at].text), outline.at(at)) for at in sorted(indices.tolist())
-        }
-
-    (scored,) = runtime.shards.with_features(
-        (item.text for item in sentences), encoder, lambda features: extractor.score([features], [texts])
-    )
-    unread = reading.unread("", file.problems)
+def file_responses(
+    extractor: Extractor, file: ReadFile, scored: SentenceScores
+) -> Iterator[pb.PredictFileResponse]:
+    """Yields one model's findings in pieces, and then its summary."""
+    sentences, details, total = file.sentences, file.details, file.page_count
     result = DocumentResult(
         extractor,
         scored,
-        outline,
-        document_id,
-        header.case_id or details.case_id,
-        unread,
+        file.outline,
+        file.document_id,
+        file.case_id,
+        file.unread,
         near_copies=extractor.answers.on_near_copies(sentences),
     )
     prediction, nearest = _located(result, sentences, with_nearest=True)

@@ -11,7 +11,7 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
-from snowsift.inference import listing, request_scoring
+from snowsift.inference import listing, multiple_models, request_scoring
 from snowsift.inference.cases import queries, rows
 from snowsift.inference.cases.table import View
 from snowsift.inference.extractors import Extractors, concept_model
@@ -31,8 +31,12 @@ class InferenceServicer(InferenceServiceServicer):
     def __init__(self, runtime: Runtime, extractors: Extractors, scoring: Scoring) -> None:
         self._runtime, self._extractors, self._scoring = runtime, extractors, scoring
         self._lookups = ThreadPoolExecutor(THREADS_PER_SERVICE, "lookups")
+        fillers = scoring.table.filled.fillers
+        self._multiple = multiple_models.MultipleModels(runtime, extractors, fillers, self._lookups)
 
     def Predict(self, request: pb.PredictRequest, context: Context) -> pb.PredictResponse:
+        if multiple_models.is_asked_for(request):
+            return self._multiple.predict_texts(request)
         get = partial(
             self._extractors.get, request.name, ignore_answers=request.ignore_answers, unstored=True
         )
@@ -52,7 +56,6 @@ class InferenceServicer(InferenceServiceServicer):
     ) -> Iterator[pb.PredictFileResponse]:
         header = next(request_iterator)
         names.checked_document_id(header.document_id)
-        extractor = self._extractors.get(header.name, ignore_answers=header.ignore_answers)
 
         def chunks() -> Iterator[ReadFileRequest]:
             yield ReadFileRequest(
@@ -60,7 +63,11 @@ class InferenceServicer(InferenceServiceServicer):
             )
             yield from (ReadFileRequest(chunk=request.chunk) for request in request_iterator)
 
-        yield from request_scoring.predict_file(self._runtime, extractor, header, chunks())
+        if multiple_models.is_asked_for(header):
+            yield from self._multiple.predict_file(header, chunks())
+        else:
+            extractor = self._extractors.get(header.name, ignore_answers=header.ignore_answers)
+            yield from request_scoring.predict_file(self._runtime, extractor, header, chunks())
 
     def ScoreCorpus(self, request: pb.ScoreCorpusRequest, context: Context) -> Operation:
         model = concept_model(self._runtime.peers, request.name)

@@ -52,6 +52,8 @@ class TrainingServicer(TrainingServiceServicer):
             return versions.message(session, versions.get(session, request.name))
 
     def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
+        if request.parent.count("/") == 1:
+            return versions.promoted_page(self._runtime, request)
         is_table = names.is_table(request.parent)
         concept = (names.table if is_table else names.concept)(request.parent, "parent")
         query = sa.select(ModelVersion).filter_by(concept=concept)

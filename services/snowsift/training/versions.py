@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.runtime.rpc import etags, requests
@@ -119,6 +120,23 @@ def message(session: Session, model: ModelVersion) -> pb.Model:
 
 def promoted_version(session: Session, concept: str) -> int | None:
     return _last_promotion(session, concept)[1]
+
+
+def promoted_page(runtime: Runtime, request: pb.ListModelsRequest) -> pb.ListModelsResponse:
+    corpus = names.corpus(request.parent, "parent")
+    last = sa.select(Promotion.version).where(Promotion.concept == ModelVersion.concept)
+    query = sa.select(ModelVersion).where(
+        # LIKE would ignore the letter case in SQLite.
+        sa.func.substr(ModelVersion.concept, 1, len(corpus) + 1) == f"{corpus}/",
+        ModelVersion.version == last.order_by(Promotion.id.desc()).limit(1).scalar_subquery(),
+    )
+    with runtime.database.read() as session:
+        rows, token = requests.page_of_rows(session, query, ModelVersion.concept, request)
+        models = [message(session, row) for row in rows]
+    if not models:
+        # This fails with NOT_FOUND where there is no such corpus.
+        corpus_client.log_position(runtime.peers, corpus)
+    return pb.ListModelsResponse(models=models, next_page_token=token)
 
 
 def check_etag(session: Session, model: ModelVersion, etag: str) -> None:

@@ -210,19 +210,24 @@ class PredictRequest(_message.Message):
     TEXTS_FIELD_NUMBER: _builtins.int
     IGNORE_ANSWERS_FIELD_NUMBER: _builtins.int
     CASE_DOCUMENTS_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """The model."""
+    """The model. Or `corpora/{corpus}`, for those in `models`, or else for all of its promoted ones."""
     ignore_answers: _builtins.bool
     """Give the model's own view, without the reviewers' answers."""
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The texts: at most 1,000, with 200,000 characters in all."""
+        """The texts: at most 1,000, with 200,000 characters in all. The texts times the models may be 10,000."""
 
     @_builtins.property
     def case_documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___Prediction]:
         """In place of `texts`: the `summary` and the `evidence` that PredictFile gave for each file of one case. The one
         prediction then has the case's summary. A file that could not be read needs only `unread` and `model`.
         """
+
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 500 models of that corpus, each of another concept or curated table, and named as in `name`."""
 
     def __init__(
         self,
@@ -231,10 +236,11 @@ class PredictRequest(_message.Message):
         texts: _abc.Iterable[_builtins.str] | None = ...,
         ignore_answers: _builtins.bool = ...,
         case_documents: _abc.Iterable[Global___Prediction] | None = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_documents", b"case_documents", "ignore_answers", b"ignore_answers", "name", b"name", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_documents", b"case_documents", "ignore_answers", b"ignore_answers", "models", b"models", "name", b"name", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -247,18 +253,26 @@ class PredictResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PREDICTIONS_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def predictions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Prediction]:
-        """One for each text, in order. A document's id is the text's position in the request, from 0."""
+        """One for each text, in order, and within that for each concept. A document's id is the text's position in the
+        request, from 0.
+        """
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[_filling_pb2.FilledRow]:
+        """Likewise a row for each text and each curated table."""
 
     def __init__(
         self,
         *,
         predictions: _abc.Iterable[Global___Prediction] | None = ...,
+        rows: _abc.Iterable[_filling_pb2.FilledRow] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["predictions", b"predictions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["predictions", b"predictions", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -312,8 +326,9 @@ class PredictFileRequest(_message.Message):
     IGNORE_ANSWERS_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
     ENCODING_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """The model."""
+    """The model. Or `corpora/{corpus}`, for those in `models`, or else for all of its promoted ones."""
     document_id: _builtins.str
     """The id to give the document in the findings."""
     file_name: _builtins.str
@@ -330,6 +345,10 @@ class PredictFileRequest(_message.Message):
     """The encoding of a text file or a web page that declares none, by a name that browsers know, such as
     `windows-1250`. A file in UTF-8 is read as such. Without a name, any other is read as Windows-1252.
     """
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Several models, as for Predict. The file is read once."""
+
     def __init__(
         self,
         *,
@@ -341,10 +360,11 @@ class PredictFileRequest(_message.Message):
         ignore_answers: _builtins.bool = ...,
         chunk: _builtins.bytes = ...,
         encoding: _builtins.str = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "chunk", b"chunk", "document_id", b"document_id", "encoding", b"encoding", "file_name", b"file_name", "ignore_answers", b"ignore_answers", "keep_all", b"keep_all", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "chunk", b"chunk", "document_id", b"document_id", "encoding", b"encoding", "file_name", b"file_name", "ignore_answers", b"ignore_answers", "keep_all", b"keep_all", "models", b"models", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -352,7 +372,7 @@ Global___PredictFileRequest: _TypeAlias = PredictFileRequest  # noqa: Y015
 
 @_typing.final
 class PredictFileResponse(_message.Message):
-    """Progress, then the findings in pieces, then the summary."""
+    """Progress, then each concept's findings in pieces and its summary, then each curated table's row."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -361,6 +381,7 @@ class PredictFileResponse(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
     pages_read: _builtins.int
     """How many pages have been read."""
     page_count: _builtins.int
@@ -373,7 +394,11 @@ class PredictFileResponse(_message.Message):
 
     @_builtins.property
     def summary(self) -> Global___Summary:
-        """The file's status and best passage. Only the last message has it."""
+        """The file's status and best passage. It follows the findings of its model."""
+
+    @_builtins.property
+    def row(self) -> _filling_pb2.FilledRow:
+        """The file's row in a curated table. It is that of this file alone, even if the table's keys name cases."""
 
     def __init__(
         self,
@@ -383,10 +408,11 @@ class PredictFileResponse(_message.Message):
         findings: _abc.Iterable[Global___Finding] | None = ...,
         summary: Global___Summary | None = ...,
         evidence: _builtins.bytes = ...,
+        row: _filling_pb2.FilledRow | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["row", b"row", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "findings", b"findings", "page_count", b"page_count", "pages_read", b"pages_read", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "findings", b"findings", "page_count", b"page_count", "pages_read", b"pages_read", "row", b"row", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

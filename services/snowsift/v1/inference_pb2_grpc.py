@@ -85,7 +85,8 @@ class InferenceServiceServicer:
     """
 
     def Predict(self, request, context):
-        """Scores short texts, each as a document of its own. It stores nothing.
+        """Scores short texts, each as a document of its own. It stores nothing. Here and in PredictFile, several models can
+        run at once. One of them that cannot run then says why in its `unread` or its cells, and stops no other.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

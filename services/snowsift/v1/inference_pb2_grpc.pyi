@@ -20,7 +20,9 @@ class InferenceServiceStub:
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Predict: _grpc.UnaryUnaryMultiCallable[_inference_pb2.PredictRequest, _inference_pb2.PredictResponse]
-    """Scores short texts, each as a document of its own. It stores nothing."""
+    """Scores short texts, each as a document of its own. It stores nothing. Here and in PredictFile, several models can
+    run at once. One of them that cannot run then says why in its `unread` or its cells, and stops no other.
+    """
     PredictFile: _grpc.StreamStreamMultiCallable[_inference_pb2.PredictFileRequest, _inference_pb2.PredictFileResponse]
     """Scores a file, and gives the findings that it would have if it were imported. It stores nothing."""
     ScoreCorpus: _grpc.UnaryUnaryMultiCallable[_inference_pb2.ScoreCorpusRequest, _operations_pb2.Operation]
@@ -55,7 +57,9 @@ class InferenceServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _inference_pb2.PredictRequest,
         context: _grpc.ServicerContext,
     ) -> _inference_pb2.PredictResponse:
-        """Scores short texts, each as a document of its own. It stores nothing."""
+        """Scores short texts, each as a document of its own. It stores nothing. Here and in PredictFile, several models can
+        run at once. One of them that cannot run then says why in its `unread` or its cells, and stops no other.
+        """
 
     @_abc_1.abstractmethod
     def PredictFile(

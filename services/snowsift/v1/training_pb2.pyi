@@ -260,7 +260,7 @@ class ListModelsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     parent: _builtins.str
-    """`corpora/{corpus}/concepts/{concept}`."""
+    """`corpora/{corpus}/concepts/{concept}`, or `corpora/{corpus}` for all that are promoted."""
     page_size: _builtins.int
     """The most to return: 100 by default, and at most 500."""
     page_token: _builtins.str

@@ -161,7 +161,7 @@ class TrainingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListModels(self, request, context):
-        """Lists a concept's models, oldest first.
+        """Lists a concept's models, oldest first, or the promoted models of a corpus's concepts and tables.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

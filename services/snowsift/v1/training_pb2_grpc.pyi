@@ -36,7 +36,7 @@ class TrainingServiceStub:
     GetModel: _grpc.UnaryUnaryMultiCallable[_training_pb2.GetModelRequest, _training_pb2.Model]
     """Gets a model."""
     ListModels: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListModelsRequest, _training_pb2.ListModelsResponse]
-    """Lists a concept's models, oldest first."""
+    """Lists a concept's models, oldest first, or the promoted models of a corpus's concepts and tables."""
     ListAffectedModels: _grpc.UnaryUnaryMultiCallable[_training_pb2.ListAffectedModelsRequest, _training_pb2.ListModelsResponse]
     """Lists the models that had learned from a document's sentences when it was deleted, in all concepts.
     The list is complete once the deletion's operation is done.
@@ -116,7 +116,7 @@ class TrainingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _training_pb2.ListModelsRequest,
         context: _grpc.ServicerContext,
     ) -> _training_pb2.ListModelsResponse:
-        """Lists a concept's models, oldest first."""
+        """Lists a concept's models, oldest first, or the promoted models of a corpus's concepts and tables."""
 
     @_abc_1.abstractmethod
     def ListAffectedModels(

@@ -1,6 +1,6 @@
 """This module fills the row of files that are not in the corpus, and stores nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -52,6 +52,15 @@ def fill(runtime: Runtime, fillers: Fillers, requests: Iterator[pb.FillFilesRequ
     in_order = sorted(records.order(each.header.date, each.header.document_id) for each in files if each.text)
     documents = [(id_, list(map(corpus_client.sentence_of, texts[id_]))) for *_, id_ in in_order]
     row.cells.extend(filler.fill([Reading(documents, row.unread)])[0])
+    add_passages(row, texts)
+    refusals = ["" if each.text else each.unread for each in files]
+    return pb.FillFilesResponse(table=filler.table, row=row, refusals=refusals)
+
+
+def add_passages(
+    row: pb.FilledRow, texts: Mapping[str, Sequence[Occurrence] | SpooledField[Occurrence]]
+) -> None:
+    """Gives each value its whole passage, from the sentences of each document's id."""
     for cell in row.cells:
         for value in cell.alternatives:
             value.ClearField("passage")
@@ -59,8 +68,6 @@ def fill(runtime: Runtime, fillers: Fillers, requests: Iterator[pb.FillFilesRequ
             if id_ := value.passage.document_id:
                 value.passage.CopyFrom(texts[id_][value.passage.index])
                 value.passage.document_id = id_
-    refusals = ["" if each.text else each.unread for each in files]
-    return pb.FillFilesResponse(table=filler.table, row=row, refusals=refusals)
 
 
 def _by_file(requests: Iterator[pb.FillFilesRequest]) -> Iterator[Iterator[pb.FillFilesRequest]]:

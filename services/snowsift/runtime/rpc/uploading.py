@@ -1,10 +1,11 @@
 """This module sends and receives files as streams of chunks."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from snowsift.errors import InvalidArgument, UnreadableFile, os_errors_as
 from snowsift.limits import MAX_MODEL_BYTES, check_file_size
@@ -15,6 +16,16 @@ from snowsift.v1.ocr_pb2 import ReadFileRequest
 T = TypeVar("T")
 R = TypeVar("R", ImportDocumentRequest, PredictFileRequest, ReadFileRequest)
 CHUNK_BYTES = 1 << 20
+
+
+class InMemory(NamedTuple):
+    """InMemory is a file that is not on disk."""
+
+    name: str
+    content: bytes
+
+
+Sendable = str | Path | InMemory
 
 
 def chunks_of(data: bytes) -> Iterator[bytes]:
@@ -31,13 +42,17 @@ def model_file(chunks: Iterable[bytes]) -> bytes:
     return bytes(data)
 
 
-def upload(path: str | Path, header: R, call: Callable[[Iterator[R]], T]) -> T:
+def upload(path: Sendable, header: R, call: Callable[[Iterator[R]], T]) -> T:
     """Gives `call` the header, with the file's name and size, and then the file's bytes."""
-    header.file_name = os.fsencode(Path(path).name).decode(errors="replace")
+    name = path.name if isinstance(path, InMemory) else Path(path).name
+    header.file_name = os.fsencode(name).decode(errors="replace")
     failures: list[OSError] = []
     unreadable = os_errors_as(UnreadableFile, "The file cannot be read", "FILE_NOT_OPENED")
-    with unreadable, Path(path).open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
+    with (
+        unreadable,
+        io.BytesIO(path.content) if isinstance(path, InMemory) else Path(path).open("rb") as file,
+    ):
+        size = len(path.content) if isinstance(path, InMemory) else os.fstat(file.fileno()).st_size
         if isinstance(header, ImportDocumentRequest):
             # The server refuses a file that is too large at once, and lists it as unreadable.
             header.size_bytes = size

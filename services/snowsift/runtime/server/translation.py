@@ -24,7 +24,7 @@ M = TypeVar("M", bound=Message)
 
 NAME_FIELDS = frozenset(
     {"name", "parent", "corpus", "concept", "document", "model", "operation", "resource", "target"}
-    | {"tuned_on", "undoes", "table", "correction"}
+    | {"tuned_on", "undoes", "table", "correction", "models"}
 )
 """These fields can hold a resource name. Others may hold users' text, which is never changed."""
 _ID = r"[A-Za-z0-9][\w.~-]*"
@@ -119,7 +119,9 @@ def _rewrite(message: Any, convert: Callable[[str], str], convert_status: Callab
     else:
         for field in _fields(message.DESCRIPTOR):
             value = getattr(message, field.name)
-            if not field.message_type:
+            if not field.message_type and field.is_repeated:
+                value[:] = [convert(name) for name in value]
+            elif not field.message_type:
                 if value.startswith("corpora/"):
                     setattr(message, field.name, convert(value))
             elif field.is_repeated or message.HasField(field.name):
@@ -135,6 +137,10 @@ def _fields(kind: Descriptor) -> list[FieldDescriptor]:
         if inner := field.message_type:
             is_opaque = inner.full_name in ("google.protobuf.Any", "google.rpc.Status")
             return is_opaque or (inner != kind and bool(_fields(inner)))
-        return field.name in NAME_FIELDS and field.type == field.TYPE_STRING and not field.is_repeated
+        return (
+            field.name in NAME_FIELDS
+            and field.type == field.TYPE_STRING
+            and (field.is_repeated == (field.name == "models"))
+        )
 
     return list(filter(holds_name, kind.fields))
