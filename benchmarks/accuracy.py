@@ -9,12 +9,11 @@ from benchmarks.common import print_table
 from snowsift import simulation
 from snowsift.learning import recipes
 from snowsift.presentation import charts
-from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan
 from snowsift.simulation.benchmark import Benchmark
 
 EARLIER = (50, 100, 200)
-RECIPES = ("supervised", "rules", "paper", "deep")
+RECIPES = ("supervised", "rules", "paper")
 DRAWINGS = Path(__file__).parent.parent / "docs" / "explain"
 
 
@@ -40,10 +39,9 @@ def _whole_documents(benchmark: Benchmark, budget: int) -> list[object]:
 
 
 def _simulated(data: Path, name: str, recipe: str) -> runs.Figures:
-    settings = Settings.load()
-    plan = Plan(recipe, deep_encoder=settings.deep_encoder or settings.encoder)
+    plan = Plan(recipe)
     benchmark = runs.loaded(data, name, vectors=plan.vectors)
-    # The same trials in this process, which spares loading TensorFlow or torch hundreds of times.
+    # The same trials in this process, which spares loading TensorFlow hundreds of times.
     with patch.object(recipes.get(recipe).learner, "is_heavy", False):
         return runs.means(simulation.measure(benchmark, list(benchmark.seeds), plan))
 

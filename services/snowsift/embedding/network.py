@@ -78,7 +78,7 @@ class Network:
 
     def encode(self, texts: Sequence[str]) -> tuple[Vectors, tuple[int, ...]]:
         """Returns a (texts, dimension) array, and the positions of the texts whose end was not read."""
-        pieces = [self._pieces(text) for text in texts]
+        pieces = self._pieces(texts)
         tokens = [ids for own in pieces for ids in own[:MAX_PIECES]]
         lengths = np.array([len(ids) for ids in tokens], np.float32)
         firsts = np.cumsum([0, *(min(len(own), MAX_PIECES) for own in pieces[:-1])])
@@ -94,12 +94,17 @@ class Network:
         before, after = example.ids[: own[0]], example.ids[own[-1] + 1 :]
         return self._pooled([[*before, id_, *after] for id_ in range(self._tokenizer.get_vocab_size())])
 
-    def _pieces(self, text: str) -> list[list[int]]:
-        text = (self.settings["prompt"] + text).strip()
-        # One text at a time, because encode_batch starts a thread for every core of the machine.
-        encoding = self._tokenizer.encode(text.lower() if self.settings["lower_case"] else text)
+    def _pieces(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """Returns the tokens of each piece of each text."""
+        texts = [(self.settings["prompt"] + text).strip() for text in texts]
+        if self.settings["lower_case"]:
+            texts = [text.lower() for text in texts]
+        # A batch starts a thread for every core of the machine, which pays only where a GPU waits for it.
+        tokenizer = self._tokenizer
+        encodings = tokenizer.encode_batch_fast(texts) if self.on_gpu else map(tokenizer.encode, texts)
         # A tokenizer that adds no special tokens gives none for an empty text, and no graph takes that.
-        return [encoding.ids or [self.settings["pad_id"]], *(rest.ids for rest in encoding.overflowing)]
+        empty = [self.settings["pad_id"]]
+        return [[each.ids or empty, *(rest.ids for rest in each.overflowing)] for each in encodings]
 
     def _pooled(self, tokens: Sequence[list[int]]) -> Vectors:
         """Returns the pooled vector of each list of tokens.

@@ -21,6 +21,7 @@ _WARM_UP = 0.1
 _SORTED_BATCHES = 8
 # Twice as fast on a processor that has these instructions, and several times slower on one that lacks them.
 _HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class _Network(torch.nn.Module):  # type: ignore[misc]
@@ -41,7 +42,7 @@ class _Network(torch.nn.Module):  # type: ignore[misc]
 def train(
     name: str, labelled: Mapping[str, bool], borderline: Sequence[str], random_seed: int
 ) -> OnnxClassifier:
-    """Fine-tunes an encoder, and returns it as a classifier that runs without torch.
+    """Fine-tunes an encoder, on a GPU if torch has one, and returns a classifier that runs without torch.
 
     Args:
         name: This names a sentence-transformers model, or a folder that holds one.
@@ -50,7 +51,7 @@ def train(
         random_seed: The same seed gives the same batches and the same dropout.
     """
     torch.manual_seed(random_seed)
-    network = _Network(_load(name))
+    network = _Network(_load(name)).to(_DEVICE)
     tokenizer = network.encoder.tokenizer.backend_tokenizer
     tokenizer.no_padding()
     tokenizer.enable_truncation(min(MAX_TOKENS, network.encoder.max_seq_length))
@@ -60,7 +61,7 @@ def train(
         logits = _each(network.eval(), [tokenizer.encode(text).ids or [0] for text in borderline])
         network.head.bias.data -= float(np.median(logits))
     program = torch.onnx.export(
-        network.eval(),
+        network.cpu().eval(),
         (torch.tensor([tokenizer.encode("A sentence that gives the graph its shape.").ids]),),
         input_names=["input_ids"],
         output_names=["logit"],
@@ -89,13 +90,13 @@ def fit(network: Any, rows: Sequence[list[int]], truth: Any, generator: np.rando
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / (_WARM_UP * steps), 1) * (1 - step / steps)
     )
-    balance = torch.tensor(max(1, np.sum(~truth)) / max(1, np.sum(truth)))
+    balance = torch.tensor(max(1, np.sum(~truth)) / max(1, np.sum(truth)), device=_DEVICE)
     network.train()
     for _ in range(EPOCHS):
         for batch in _batches([len(row) for row in rows], generator):
             logits = _applied(network, [rows[at] for at in batch])
             loss = torch.nn.functional.binary_cross_entropy_with_logits(
-                logits, torch.tensor(truth[batch]).float(), pos_weight=balance
+                logits, logits.new_tensor(truth[batch]), pos_weight=balance
             )
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
@@ -109,8 +110,8 @@ def _fit_head(network: Any, rows: Sequence[list[int]], truth: Any) -> None:
     if truth.any() and not truth.all():
         fitted = LogisticRegression(C=_HEAD_COST, class_weight="balanced", max_iter=1000)
         fitted.fit(_each(network.eval().vectors, rows), truth)
-        network.head.weight.data = torch.tensor(fitted.coef_).float()
-        network.head.bias.data = torch.tensor(fitted.intercept_).float()
+        network.head.weight.data = network.head.weight.new_tensor(fitted.coef_)
+        network.head.bias.data = network.head.bias.new_tensor(fitted.intercept_)
 
 
 def _each(function: Any, rows: Sequence[list[int]]) -> Any:
@@ -118,14 +119,14 @@ def _each(function: Any, rows: Sequence[list[int]]) -> Any:
     batches = np.split(order, range(BATCH_SIZE, len(order), BATCH_SIZE))
     with torch.no_grad():
         results = torch.cat([_applied(function, [rows[at] for at in batch]) for batch in batches])
-    return results.numpy()[np.argsort(order)]
+    return results.cpu().numpy()[np.argsort(order)]
 
 
 def _applied(function: Any, rows: Sequence[list[int]]) -> Any:
     ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
     mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
     with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
-        return function(ids, mask.long()).float()
+        return function(ids.to(_DEVICE), mask.long().to(_DEVICE)).float()
 
 
 def _batches(lengths: Sequence[int], generator: np.random.Generator) -> Iterator[list[int]]:
