@@ -1,6 +1,7 @@
 import http.client
 import threading
 import time
+import uuid
 from base64 import b64encode
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,10 +10,11 @@ from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
+from oidc_provider_mock import _app as mock
 
 from deploy.browser import launched
 from snowsift.client import Client
-from snowsift.errors import FailedPrecondition, Unauthenticated
+from snowsift.errors import FailedPrecondition, PermissionDenied, Unauthenticated
 from snowsift.runtime.access.oidc import Provider
 from snowsift.runtime.settings import Settings
 from tests.support import UNRECORDED, new_concept, put
@@ -37,7 +39,7 @@ def authorized(address, subject):
 def id_token(issuer, subject, client_id="snowsift"):
     provider = Provider(Settings(oidc_issuer=issuer, oidc_client_id=client_id, oidc_client_secret="s"))
     (code,) = parse_qs(authorized(provider.sign_in_address(BACK, "state", "v" * 43), subject).query)["code"]
-    return provider.redeem(code, BACK, "state", "v" * 43)
+    return provider.redeem(code, BACK, "state", "v" * 43).partition("~")[0]
 
 
 def test_a_token_of_the_provider_has_the_roles_of_its_groups(site, issuer, admin, corpus):
@@ -137,6 +139,76 @@ def test_the_code_is_redeemed_with_its_verifier_and_a_secret_that_follows_no_red
     assert dict(parse_qsl(form.decode())) == (grant if secret else {**grant, "client_id": "urn:us"})
     basic = f"Basic {b64encode(b'urn%3Aus:a%2Bb%3A%C3%A9%2F%25').decode()}"
     assert (headers["Authorization"], redirected["Authorization"]) == (basic if secret else None, None)
+
+
+@pytest.fixture
+def issuing(monkeypatch):
+    """Makes the provider's ID tokens hold these claims, while its UserInfo still has the person's own."""
+    return lambda **claims: monkeypatch.setattr(
+        mock.OpenIDCode, "generate_user_info", lambda _, user, scope: {"sub": user.sub, **claims}
+    )
+
+
+def signed_in(site, subject):
+    """A browser, and the page that it got on coming back from the provider."""
+    browser = Caller(site.url)
+    back = authorized(browser("/sign-in").headers["Location"], subject)
+    return browser, browser(f"{back.path}?{back.query}")
+
+
+@pytest.mark.parametrize("thin", [{}, {"email": "nurse@example.org"}, {"email": "kim@example.org"}])
+def test_what_oktas_thin_token_lacks_comes_from_userinfo(site, admin, corpus, issuing, thin):
+    issuing(**thin)
+    admin.grant(corpus, "group:ward", "reader")
+    browser, _ = signed_in(site, "nurse")
+    assert (page := browser(f"/{corpus}")).status == 200 and "nurse@example.org" in page.text
+    assert "oidc:nurse" not in [person.user for person in admin.people()]
+
+
+def test_userinfo_counts_only_for_the_person_of_the_id_token(issuer, issuing):
+    issuing()
+    provider = Provider(Settings(oidc_issuer=issuer, oidc_client_id="snowsift", oidc_client_secret="s"))
+    (code,) = parse_qs(authorized(provider.sign_in_address(BACK, "s", VERIFIER), "nurse").query)["code"]
+    _, access_token = provider.redeem(code, BACK, "s", VERIFIER).split("~")
+    with pytest.raises(Unauthenticated, match="another person"):
+        provider.person(f"{id_token(issuer, 'silent')}~{access_token}")
+    unanswered = provider.person(f"{id_token(issuer, 'silent')}~expired")
+    assert (unanswered.user, unanswered.groups) == ("oidc:silent", ())
+
+
+def test_an_entra_token_with_200_groups_always_signs_in(site, issuer, admin, corpus, issuing):
+    groups = [str(uuid.uuid4()) for _ in range(200)]
+    issuing(oid="busy", tid="t", groups=groups)
+    admin.grant(corpus, f"group:{groups[-1]}", "reader")
+    assert len(token := id_token(issuer, "pairwise")) > 10_000
+    with Client(site.address, token=token) as client:
+        assert {client.caller(corpus, ["reader"]).user for _ in range(50)} == {"oidc:busy"}
+
+
+def test_a_person_whose_groups_entra_leaves_out_is_told_so(site, issuer, admin, corpus, issuing):
+    issuing(oid="busier", tid="t", _claim_names={"groups": "src1"}, _claim_sources={"src1": {}})
+    _, page = signed_in(site, "pairwise")
+    assert page.status == 401 and "SNOWSIFT_OIDC_GROUPS_CLAIM=roles" in page.text
+    admin.grant(corpus, "user:oidc:busier", "reader")
+    with Client(site.address, token=id_token(issuer, "pairwise")) as client:
+        session = client.create_session().secret
+    with Client(site.address, token=session) as client, pytest.raises(PermissionDenied, match="too many"):
+        client.caller(corpus, ["reviewer"])
+
+
+@pytest.mark.parametrize(
+    ("claims", "advice"),
+    [
+        ({"aud": "account"}, "audience is account, and not snowsift. In Keycloak, .* Audience mapper"),
+        ({"iss": "https://sts.windows.net/t/", "aud": "api://snowsift"}, "requestedAccessTokenVersion to 2"),
+        ({"iss": "https://sts.windows.net/t/", "aud": "https://graph.microsoft.com"}, "for Microsoft Graph"),
+        ({"iss": "https://example.org/oauth2/default"}, "oauth2/default, and not .*SNOWSIFT_OIDC_ISSUER"),
+    ],
+)
+def test_a_providers_default_token_is_refused_with_what_to_set(issuer, issuing, claims, advice):
+    issuing(**claims)
+    with pytest.raises(Unauthenticated, match=advice):
+        id_token(issuer, "nurse")
 
 
 def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):

@@ -13,10 +13,10 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.errors import InvalidArgument, Unauthenticated
 from snowsift.runtime.access import users
-from snowsift.runtime.access.oidc import Person, Provider
+from snowsift.runtime.access.oidc import Person, Provider, is_credential
 from snowsift.runtime.access.orm import Grant, OidcAccount, Token
 from snowsift.runtime.jobs.ledger import new_id
-from snowsift.runtime.rpc.callers import OIDC, OWNER, Caller, Role
+from snowsift.runtime.rpc.callers import OIDC, OWNER, UNLISTED_ADVICE, UNLISTED_GROUPS, Caller, Role
 from snowsift.runtime.settings import SHORTEST_SECRET
 from snowsift.runtime.storage.database import Database, insert_missing
 from snowsift.v1.access_pb2 import ROLE_ADMIN
@@ -99,10 +99,16 @@ class Directory:
         return True
 
     def _look_up(self, secret: str, _moment: object) -> Caller:
-        if self._provider and secret.count(".") == 2:
+        if self._provider and is_credential(secret):
             person = self._provider.person(secret)
             self._check_account(person)
-            return Caller(person.user, OIDC, self._roles(person.user, person.groups), person.groups)
+            roles = self._roles(person.user, person.groups)
+            # Let in, they would find an empty list of corpora, and nothing to say why.
+            if UNLISTED_GROUPS in person.groups and not roles:
+                raise Unauthenticated(
+                    f"{person.user} has no role of their own. {UNLISTED_ADVICE}", reason="GROUPS_UNLISTED"
+                )
+            return Caller(person.user, OIDC, roles, person.groups)
         token = self.database.scalar(_TOKEN, {"digest": _digest(secret)})
         if token is None or (token.expire_time and token.expire_time < time.time()):
             raise _unknown()

@@ -5,6 +5,7 @@ follow the same proxy and trust the same authorities. Authlib's own HTTP clients
 """
 
 import json
+import logging
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from urllib.request import Request, urlopen
 
 from snowsift.errors import FailedPrecondition, Unauthenticated, Unavailable
 from snowsift.runtime.access import users
-from snowsift.runtime.rpc.callers import printable_name
+from snowsift.runtime.rpc.callers import UNLISTED_GROUPS, printable_name
 from snowsift.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,6 +27,15 @@ _CLOCK_SKEW = 30
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
 # Only ASCII, since other letters can fold to those of someone else's address.
 _ADDRESS = re.compile(r"[!-9;-?A-~]+@[A-Za-z0-9.-]+")
+_JOINT = "~"
+_CLIENT_REFUSED = "OIDC_CLIENT_REFUSED"
+_GRAPH = ("00000003-0000-0000-c000-000000000000", "https://graph.microsoft.com")
+_log = logging.getLogger("snowsift")
+
+
+def is_credential(secret: str) -> bool:
+    """Returns whether a secret has the form that `Provider.person` takes."""
+    return secret.partition(_JOINT)[0].count(".") == 2
 
 
 @dataclass(frozen=True)
@@ -46,33 +56,17 @@ class Provider:
     def of(cls, settings: Settings) -> Self | None:
         return cls(settings) if settings.oidc_issuer else None
 
-    def person(self, token: str, nonce: str | None = None) -> Person:
-        """Returns the person behind a token that this provider signed for Snowsift."""
-        import jwt
+    def person(self, credential: str) -> Person:
+        """Returns the person behind a token that this provider signed for Snowsift.
 
-        settings = self._settings
-        try:
-            claims = jwt.decode(
-                token,
-                self._keys.get_signing_key_from_jwt(token).key,
-                _ALGORITHMS,
-                {"require": ["exp"]},
-                audience=list(filter(None, (settings.oidc_client_id, settings.oidc_audience))),
-                issuer=self.description["issuer"],
-                leeway=_CLOCK_SKEW,
-            )
-        except jwt.PyJWKClientConnectionError:
-            raise _unreachable() from None
-        except jwt.PyJWTError as error:
-            raise _refused(type(error).__name__) from None
-        if nonce is not None and claims.get("nonce") != nonce:
-            raise _refused("it belongs to another sign-in")
-        # Microsoft gives each application another `sub` for one person, and all of them the same `oid`.
-        subject = _claim(claims, "oid" if {"oid", "tid"} <= claims.keys() else "sub")
-        given = claims.get(settings.oidc_groups_claim) or []
-        groups = tuple(
-            printable_name(str(group)) for group in (given if isinstance(given, list) else [given])
-        )
+        The token may be followed by `~` and an access token, with which UserInfo is asked for what it lacks.
+        """
+        token, _, access_token = credential.partition(_JOINT)
+        claims, settings = self._claims(token), self._settings
+        if access_token and (lacking := self._lacking(claims)):
+            claims = self._completed(claims, lacking, access_token)
+        subject = _claim(claims, "oid" if _is_microsoft(claims) else "sub")
+        groups = _groups(claims, settings.oidc_groups_claim)
         return Person(_user(claims, settings.oidc_user_claim, subject), groups, claims["iss"], subject)
 
     def sign_in_address(self, back: str, state: str, verifier: str) -> str:
@@ -91,7 +85,7 @@ class Provider:
         return str(client.create_authorization_url(endpoint, state, verifier, nonce=state)[0])
 
     def redeem(self, code: str, back: str, state: str, verifier: str) -> str:
-        """Exchanges the code that the browser came back with for an ID token, and checks that token."""
+        """Exchanges the code that the browser came back with for a credential, as `person` takes it."""
         from authlib.oauth2 import ClientAuth
         from authlib.oauth2.rfc6749.parameters import prepare_token_request
 
@@ -106,9 +100,21 @@ class Provider:
         request = Request(url, form.encode())
         for name, value in headers.items():
             request.add_unredirected_header(name, value)
-        token = str(_fetch(request).get("id_token", ""))
-        self.person(token, nonce=state)
-        return token
+        reply = _fetch(request)
+        token, access_token = str(reply.get("id_token", "")), reply.get("access_token")
+        claims = self._claims(token)
+        if claims.get("nonce") != state:
+            raise _refused("it belongs to another sign-in")
+        return f"{token}{_JOINT}{access_token}" if access_token and self._lacking(claims) else token
+
+    def check_client(self, back: str) -> None:
+        """Redeems a code that does not exist. The kind of refusal shows whether the client's secret holds."""
+        self._keys.get_signing_keys()
+        try:
+            self.redeem("snowsift-doctor", back, "", "v" * 43)
+        except FailedPrecondition as error:
+            if error.reason == _CLIENT_REFUSED:
+                raise
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -128,6 +134,92 @@ class Provider:
         import jwt
 
         return jwt.PyJWKClient(self.description["jwks_uri"], timeout=_SECONDS)
+
+    def _claims(self, token: str) -> dict[str, Any]:
+        import jwt
+
+        settings = self._settings
+        try:
+            return jwt.decode(
+                token,
+                self._keys.get_signing_key_from_jwt(token).key,
+                _ALGORITHMS,
+                {"require": ["exp"]},
+                audience=list(filter(None, (settings.oidc_client_id, settings.oidc_audience))),
+                issuer=self.description["issuer"],
+                leeway=_CLOCK_SKEW,
+            )
+        except jwt.PyJWKClientConnectionError:
+            raise _unreachable() from None
+        except jwt.PyJWTError as error:
+            raise _refused(type(error).__name__, self._advice(token)) from None
+
+    def _advice(self, token: str) -> str:
+        """Returns what to set at the provider, if a refused token names another issuer or audience."""
+        import jwt
+
+        try:
+            claims = jwt.decode(token, options={"verify_signature": False})
+        except jwt.PyJWTError:
+            return ""
+        settings, issuer, audiences = self._settings, str(claims.get("iss")), _texts(claims.get("aud"))
+        if not set(audiences).isdisjoint(_GRAPH):
+            return "It is for Microsoft Graph. Ask Entra ID for a scope that Snowsift's registration exposes."
+        if issuer != self.description["issuer"]:
+            mend = "Get it from the issuer in SNOWSIFT_OIDC_ISSUER."
+            if issuer.startswith("https://sts.windows.net/"):
+                mend = "In Entra ID, set requestedAccessTokenVersion to 2 in the manifest of Snowsift's app."
+            return f"Its issuer is {printable_name(issuer)}, and not {self.description['issuer']}. {mend}"
+        if {settings.oidc_client_id, settings.oidc_audience}.isdisjoint(audiences):
+            return (
+                f"Its audience is {printable_name(', '.join(audiences)) or 'empty'}, and not "
+                f"{settings.oidc_client_id}. In Keycloak, give the caller's client an Audience mapper that "
+                "includes Snowsift's client. If this audience is Snowsift's alone, set SNOWSIFT_OIDC_AUDIENCE."
+            )
+        return ""
+
+    def _lacking(self, claims: dict[str, Any]) -> list[str]:
+        """Returns the claims to ask UserInfo for. Okta, for one, leaves them out of the code flow's token."""
+        # Microsoft's UserInfo, which is on another host, has nothing that its ID token lacks.
+        if _is_microsoft(claims) or "userinfo_endpoint" not in self.description:
+            return []
+        name, groups = self._settings.oidc_user_claim, self._settings.oidc_groups_claim
+        # An address and its verification must come from one place.
+        naming = [name, "email_verified"] if name == "email" else [name]
+        return [claim for some in (naming, [groups]) if not claims.keys() >= set(some) for claim in some]
+
+    def _completed(self, claims: dict[str, Any], lacking: list[str], access_token: str) -> dict[str, Any]:
+        request = Request(self.description["userinfo_endpoint"], headers={"Accept": "application/json"})
+        request.add_unredirected_header("Authorization", f"Bearer {access_token}")
+        try:
+            answer = _fetch(request)
+        except FailedPrecondition as error:
+            # AD FS refuses most access tokens there, and its people still have a name and their own roles.
+            _log.warning("UserInfo was asked in vain for %s. %s", ", ".join(lacking), error.message)
+            return claims
+        if answer.get("sub") != claims.get("sub"):
+            raise _refused("UserInfo describes another person")
+        kept = {name: value for name, value in claims.items() if name not in lacking}
+        if self._settings.oidc_user_claim not in answer:
+            kept, lacking = claims, [name for name in lacking if name == self._settings.oidc_groups_claim]
+        return kept | {name: answer[name] for name in lacking if name in answer}
+
+
+def _is_microsoft(claims: dict[str, Any]) -> bool:
+    """Microsoft gives each application another `sub` for one person, and all of them the same `oid`."""
+    return {"oid", "tid"} <= claims.keys()
+
+
+def _groups(claims: dict[str, Any], claim: str) -> tuple[str, ...]:
+    # Above 200 groups, Entra ID only says where they could be fetched.
+    is_elsewhere = isinstance(names := claims.get("_claim_names"), dict) and claim in names
+    if claim not in claims and (is_elsewhere or (claim == "groups" and claims.get("hasgroups"))):
+        return (UNLISTED_GROUPS,)
+    return tuple(map(printable_name, _texts(claims.get(claim))))
+
+
+def _texts(value: object) -> list[str]:
+    return [str(each) for each in (value if isinstance(value, list) else [value]) if each]
 
 
 def _user(claims: dict[str, Any], claim: str, subject: str) -> str:
@@ -163,10 +255,18 @@ def _claim(claims: dict[str, Any], name: str) -> str:
 def _fetch(request: Request) -> dict[str, Any]:
     try:
         with urlopen(request, timeout=_SECONDS) as reply:
+            if reply.headers.get_content_type() == "application/jwt":
+                raise FailedPrecondition("The OIDC provider signs this answer. Have it send plain JSON.")
             return dict(json.load(reply))
     except HTTPError as error:
-        if error.code >= 500:
-            raise _unreachable() from None
+        if error.code >= 500 or error.code == 429:
+            raise Unavailable(f"The OIDC provider answered {error.code}. Try again later.") from None
+        if request.data and (error.code == 401 or re.search(b"(invalid|unauthorized)_client", error.read())):
+            raise FailedPrecondition(
+                "The OIDC provider refuses SNOWSIFT_OIDC_CLIENT_ID or SNOWSIFT_OIDC_CLIENT_SECRET. "
+                "The secret may have expired.",
+                reason=_CLIENT_REFUSED,
+            ) from None
         raise FailedPrecondition(
             f"The OIDC provider answered {error.code}. Sign in again, or check the SNOWSIFT_OIDC_ settings."
         ) from None
@@ -178,5 +278,5 @@ def _unreachable() -> Unavailable:
     return Unavailable("The OIDC provider cannot be reached, or its certificate is not trusted.")
 
 
-def _refused(cause: str) -> Unauthenticated:
-    return Unauthenticated(f"The OIDC token is refused ({cause}).", reason="TOKEN_REFUSED")
+def _refused(cause: str, advice: str = "") -> Unauthenticated:
+    return Unauthenticated(f"The OIDC token is refused ({cause}). {advice}".strip(), reason="TOKEN_REFUSED")

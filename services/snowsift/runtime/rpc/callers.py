@@ -18,6 +18,12 @@ ANY_ROLE = (*READ, *INGEST)
 ADMIN: tuple[Role, ...] = ()
 # What can stand behind a session, beside an API token.
 OIDC, INVITATION, OWNER = "oidc", "invitation", "owner"
+UNLISTED_GROUPS = "\tunlisted"
+"""This stands in for the groups of a person who has too many for a token. No group's name has a tab."""
+UNLISTED_ADVICE = (
+    "The sign-in provider left out their groups, since they have too many. An admin can have it send only "
+    "the groups that are assigned to Snowsift, or app roles, with SNOWSIFT_OIDC_GROUPS_CLAIM=roles."
+)
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,9 @@ class Caller:
         if held.isdisjoint({*any_of, pb.ROLE_ADMIN}):
             wanted = " or ".join(pb.Role.Name(role)[5:].lower() for role in any_of or [pb.ROLE_ADMIN])
             where = "every corpus" if corpus == names.EVERY_CORPUS else f"the corpus {names.last(corpus)}"
+            advice = UNLISTED_ADVICE if UNLISTED_GROUPS in self.groups else "Ask an admin for it."
             raise PermissionDenied(
-                f"{self.user} needs the role {wanted} in {where}. Ask an admin for it.", reason="ROLE_MISSING"
+                f"{self.user} needs the role {wanted} in {where}. {advice}", reason="ROLE_MISSING"
             )
 
     def corpora(self) -> set[str] | None:

@@ -14,11 +14,15 @@ from snowsift.runtime.access.gate import Gate
 from snowsift.runtime.server.interceptor import Interceptor
 from snowsift.runtime.settings import MAX_CALLS
 
+MAX_HEADER_BYTES = 64 * 1024
 _OPTIONS = (
     # Without this a second server takes the same port, and gets half of the calls.
     ("grpc.so_reuseport", 0),
     # Callers look for new replicas only when a connection ends. Calls under way go on.
     ("grpc.max_connection_age_ms", 120_000),
+    # An OIDC token that lists 200 groups has 12 kB. Between these two limits gRPC refuses calls at random.
+    ("grpc.max_metadata_size", MAX_HEADER_BYTES),
+    ("grpc.absolute_max_metadata_size", MAX_HEADER_BYTES),
 )
 
 
