@@ -10,6 +10,13 @@ for variable in list(os.environ):
     if variable.startswith("SNOWSIFT_") and not variable.startswith(("SNOWSIFT_TEST_", "SNOWSIFT_CACHE")):
         del os.environ[variable]
 
+# No test may use a developer's AWS account, or ask a cloud's metadata service for keys.
+for variable in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[variable]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull
+)
+
 # The test processes share the cores, and a library's spare threads would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

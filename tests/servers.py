@@ -1,6 +1,7 @@
 """A pytest plugin: the real backing servers, each started once, when a test first asks for it."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import platformdirs
 import pytest
@@ -13,6 +14,14 @@ class _UnsyncedPostgres(Postgres):
 
     def command(self) -> list[str]:
         return [*super().command(), "--fsync=off"]
+
+
+class _S3WithLimitedKeys(S3):
+    limited_keys: ClassVar = {
+        "no-list": ["Read", "Write"],
+        "no-write": ["Read", "List"],
+        "no-read": ["Write", "List"],
+    }
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +44,7 @@ def opensearch(tmp_path_factory: pytest.TempPathFactory) -> Iterator[OpenSearch]
 
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[S3]:
-    with S3(tmp_path_factory.mktemp("s3")) as server:
+    with _S3WithLimitedKeys(tmp_path_factory.mktemp("s3")) as server:
         yield server
 
 

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import ClassVar
 from urllib.parse import urlencode
 
 from obstore.store import S3Store
@@ -23,6 +24,8 @@ class S3(Server):
     name = "s3"
     # It can linger for half a minute with nothing left to write.
     stop_seconds = 2.0
+    limited_keys: ClassVar[dict[str, list[str]]] = {}
+    """These are further access keys, each with its actions. They share the secret."""
 
     @staticmethod
     def install() -> Path:
@@ -61,7 +64,15 @@ class S3(Server):
             "credentials": [{"accessKey": self.secret("key"), "secretKey": self.secret()}],
             "actions": ["Admin", "Read", "Write", "List", "Tagging"],
         }
-        self.write_private("identities.json", json.dumps({"identities": [identity]}))
+        limited = [
+            {
+                "name": name,
+                "credentials": [{"accessKey": name, "secretKey": self.secret()}],
+                "actions": actions,
+            }
+            for name, actions in self.limited_keys.items()
+        ]
+        self.write_private("identities.json", json.dumps({"identities": [identity, *limited]}))
 
     def command(self) -> list[str]:
         return [

@@ -15,6 +15,7 @@ from prometheus_client import REGISTRY
 
 from snowsift.corpus import tasks as corpus_tasks
 from snowsift.corpus.backlog import Backlog
+from snowsift.corpus.delays import Delays
 from snowsift.corpus.intake import receipts
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus.intake.servicer import IntakeServicer
@@ -179,6 +180,10 @@ class Dependencies:
         return AccessLog(self.database)
 
     @cached_property
+    def delays(self) -> Delays:
+        return Delays(self.unmigrated, self.settings.broker_url)
+
+    @cached_property
     def indexer(self) -> Indexer:
         return Indexer(self.runtime, self.index)
 
@@ -224,7 +229,7 @@ class Dependencies:
                     IntakeServicer(self.runtime.database),
                     CorpusStoreServicer(self.runtime),
                     ChangeLogServicer(self.runtime),
-                    OperationsServicer(self.runtime.jobs),
+                    OperationsServicer(self.runtime.jobs, self.delays.causes),
                 ]
             case "search":
                 return [

@@ -161,7 +161,8 @@ def test_what_oktas_thin_token_lacks_comes_from_userinfo(site, admin, corpus, is
     issuing(**thin)
     admin.grant(corpus, "group:ward", "reader")
     browser, _ = signed_in(site, "nurse")
-    assert (page := browser(f"/{corpus}")).status == 200 and "nurse@example.org" in page.text
+    page = browser(f"/{corpus}")
+    assert page.status == 200 and "nurse@example.org" in page.text
     assert "oidc:nurse" not in [person.user for person in admin.people()]
 
 
@@ -180,7 +181,8 @@ def test_an_entra_token_with_200_groups_always_signs_in(site, issuer, admin, cor
     groups = [str(uuid.uuid4()) for _ in range(200)]
     issuing(oid="busy", tid="t", groups=groups)
     admin.grant(corpus, f"group:{groups[-1]}", "reader")
-    assert len(token := id_token(issuer, "pairwise")) > 10_000
+    token = id_token(issuer, "pairwise")
+    assert len(token) > 10_000
     with Client(site.address, token=token) as client:
         assert {client.caller(corpus, ["reader"]).user for _ in range(50)} == {"oidc:busy"}
 

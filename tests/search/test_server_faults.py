@@ -2,15 +2,27 @@
 
 import base64
 import logging
+import re
 import socket
 import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
+from snowsift import app
+from snowsift.client import Client, _connection
+from snowsift.corpus import delays
+from snowsift.embedded import Embedded
 from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, Unavailable
+from snowsift.runtime.settings import Settings
 from snowsift.search import server
 from snowsift.search.backends import open_index
+from snowsift.search.clients import connect
+from snowsift.upkeep import contents, rights
+from snowsift.v1.corpus_pb2 import ImportDocumentResponse
 from tests.search.elasticsearch_stand_in import SHARDS, StandIn, error
+from tests.support import eventually, index_key, put, start_put
 
 BUSY = (429, "es_rejected_execution_exception")
 TEXTS = {"a": "Quimby fell.", "b": "Quimby fell again.", "c": "Quimby fell once more."}
@@ -157,3 +169,63 @@ def test_a_request_that_one_node_does_not_answer_goes_to_the_next(stand_in, prod
 def test_a_bad_list_of_nodes_or_number_of_shards_is_refused(ending):
     with pytest.raises(InvalidArgument, match="shards=NUMBER"):
         open_index(f"opensearch+http://{ending}")
+
+
+@pytest.mark.parametrize("whole_request", [False, True])
+def test_a_full_disk_is_named_and_not_taken_for_load(index, stand_in, whole_request):
+    status, reply = error(
+        429,
+        "cluster_block_exception",
+        "index [a] blocked by: [TOO_MANY_REQUESTS/12/disk usage exceeded flood-stage watermark, "
+        "index has read-only-allow-delete block];",
+    )
+    items = {"errors": True, "items": [{"index": {"status": status, "error": reply["error"]}}] * len(TEXTS)}
+    stand_in.replies["_bulk"] = [(status, reply) if whole_request else (200, items)]
+    with pytest.raises(Unavailable, match="disk is nearly full"):
+        index.apply("ab", TEXTS, [])
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "action [indices:admin/aliases] is unauthorized for user [ops] with effective roles [reader]",
+        "no permissions for [indices:admin/aliases] and User [name=ops, backend_roles=[]]",
+    ],
+)
+def test_doctor_names_the_right_that_the_user_lacks(index, stand_in, reason):
+    stand_in.replies["_aliases"] = [error(403, "security_exception", reason)]
+    with pytest.raises(FailedPrecondition, match="needs the right indices:admin/aliases"):
+        rights.try_search_server(index)
+    assert len(stand_in.indexes) == 1
+
+
+@pytest.mark.slow
+def test_an_import_that_waits_for_a_full_disk_says_so_and_ends_once_there_is_room(
+    opensearch, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(delays, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(_connection, "LASTING_SECONDS", 0)
+    settings = Settings(home=tmp_path, search_url=opensearch.url + "?timeout=60")
+    assert "searched, replaced and dropped" in rights.try_search_server(open_index(settings.search_url))
+
+    def block(is_full):
+        # The server sets this block itself at 95% of its disk.
+        change = {"index.blocks.read_only_allow_delete": is_full}
+        connect(opensearch.url).writer.indices.put_settings(index=f"snowsift-{key}-*", body=change)
+
+    with closing(Embedded(settings)) as embedded, Client(embedded.locate) as client:
+        put(client, client.create_corpus("claims"), "a.txt", TEXTS["a"])
+        key = index_key(client, "corpora/claims")
+        block(True)
+        operation = start_put(client, "claims", "b.txt", TEXTS["b"])
+        with ThreadPoolExecutor() as waiter:
+            imported = waiter.submit(client.wait, operation, ImportDocumentResponse)
+            try:
+                eventually(
+                    lambda: re.search("Still waiting. Waiting for search.*disk is nearly full", caplog.text)
+                )
+                _, (fault,) = contents.check_indexes(app.Dependencies.for_maintenance(settings))
+            finally:
+                block(None)
+        assert "disk is nearly full" in fault.mend and imported.result().document.document_id == "b.txt"
+        client.delete_corpus("claims")

@@ -6,7 +6,6 @@ Users' text always stays text.
 import csv
 import json
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from itertools import islice
@@ -19,13 +18,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.table import Table
 from rich.text import Text
 
+from snowsift.client._connection import LastingCauses
 from snowsift.errors import InvalidArgument, os_errors_as
 from snowsift.presentation.rows import Row, delimited, for_spreadsheet, plain
 from snowsift.system import privacy
 from snowsift.text.cleaning import flat
 from snowsift.v1.common_pb2 import OperationMetadata
 
-PATIENCE_SECONDS = 8
 # Laying out a row takes about 10 kB, so a longer list is printed as several tables.
 TABLE_ROWS = 5000
 stderr = Console(stderr=True, highlight=False, markup=False, emoji=False)
@@ -113,8 +112,7 @@ class Bars:
             disable=not stderr.is_terminal,
         )
         self._tasks: dict[str, TaskID] = {}
-        self._held_since: dict[tuple[str, str], float] = {}
-        self._told: set[str] = set()
+        self._lasting = LastingCauses()
 
     def __enter__(self) -> Self:
         return self
@@ -139,11 +137,8 @@ class Bars:
 
     def explain(self, state: OperationMetadata) -> None:
         """Says once what has held an operation up for a while, also where no bar is drawn."""
-        if (cause := state.status_message) and cause not in self._told:
-            since = self._held_since.setdefault((state.target, cause), time.monotonic())
-            if time.monotonic() - since > PATIENCE_SECONDS:
-                self._told.add(cause)
-                warn(f"Still waiting. {cause}")
+        if cause := self._lasting.cause(state):
+            warn(f"Still waiting. {cause}")
 
     def operation(self, state: OperationMetadata) -> None:
         self.explain(state)

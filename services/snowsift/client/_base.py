@@ -72,6 +72,7 @@ class Base:
             timeout: The most seconds that a call may take.
             patience: How many seconds to keep repeating a call while a service is down or busy.
             progress: A function that is given the metadata of each operation that the client waits for.
+                Without one, what holds an operation up for long is logged as a warning.
 
         Raises:
             FailedPrecondition: The embedded store cannot be started, or the authority's file cannot be read.

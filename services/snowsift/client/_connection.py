@@ -1,6 +1,7 @@
 """This module keeps a call going through a restart, a change of server, or the rebuilding of a cache."""
 
 import getpass
+import logging
 import os
 import subprocess
 import sys
@@ -23,6 +24,30 @@ from snowsift.v1.common_pb2 import OperationMetadata
 T = TypeVar("T")
 Progress = Callable[[OperationMetadata], None]
 Locate = Callable[[], Endpoint]
+LASTING_SECONDS = 8
+_GONE_SECONDS = 4
+_log = logging.getLogger("snowsift")
+
+
+class LastingCauses:
+    """LastingCauses picks out, once each, the causes that have held an operation up for a while."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, str], tuple[float, float]] = {}
+        """This holds when a target was first and last seen to wait for a cause."""
+        self._told: set[str] = set()
+
+    def cause(self, state: OperationMetadata) -> str:
+        if not (cause := state.status_message) or cause in self._told:
+            return ""
+        now = time.monotonic()
+        seen = {key: times for key, times in list(self._seen.items()) if now - times[1] < _GONE_SECONDS}
+        first, _ = seen.get((state.target, cause), (now, now))
+        self._seen = seen | {(state.target, cause): (first, now)}
+        if now - first < LASTING_SECONDS:
+            return ""
+        self._told.add(cause)
+        return cause
 
 
 class Connection:
@@ -37,6 +62,7 @@ class Connection:
         trust: Trust | None,
     ) -> None:
         self._locate, self._patience, self._progress = locate, patience, progress
+        self._lasting = LastingCauses()
         self.endpoint = locate()
         address, token = self.endpoint
         self.channel = Channel(
@@ -101,8 +127,11 @@ class Connection:
         """Returns the operation once it has succeeded, or raises its error."""
         while True:
             operation = self.poll(name, 0.5)
+            state = OperationMetadata.FromString(operation.metadata.value)
             if self._progress:
-                self._progress(OperationMetadata.FromString(operation.metadata.value))
+                self._progress(state)
+            elif cause := self._lasting.cause(state):
+                _log.warning("Still waiting. %s", cause)
             if operation.HasField("error"):
                 raise statuses.from_status(operation.error)
             if operation.done:

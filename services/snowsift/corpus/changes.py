@@ -140,11 +140,18 @@ def pending(
     return response
 
 
+def note_problem(database: Database, follower: str, corpus: str, problem: str) -> None:
+    of_corpus = sa.select(Corpus.id).filter_by(name=corpus).scalar_subquery()
+    cursor = sa.update(Cursor).filter_by(corpus_id=of_corpus, follower=follower)
+    database.execute(cursor.where(Cursor.problem.is_distinct_from(problem)).values(problem=problem))
+
+
 def advance(jobs: Jobs, session: Session, corpus: Corpus, follower: str, position: int) -> None:
     """Moves a cursor, and ends the imports and deletions that every follower has now passed."""
     cursors = {each.follower: each for each in session.scalars(_CURSORS, {"corpus": corpus.id})}
     before, cursor = min(each.position for each in cursors.values()), cursors[follower]
     cursor.position, cursor.time = max(cursor.position, min(position, corpus.position)), time.time()
+    cursor.problem = None
     after = min(each.position for each in cursors.values())
     if after > before:
         session.connection().execute(_EMPTYING, {"corpus": corpus.id, "first": before + 1, "last": after})

@@ -167,6 +167,8 @@ class ChangeLogServicer(ChangeLogServiceServicer):
             with self._database.read() as session:
                 return changes.pending(session, request.follower, list(request.except_corpora))
 
+        for corpus, problem in request.problems.items():
+            changes.note_problem(self._database, request.follower, corpus, problem)
         end = time.monotonic() + FOLLOW_SECONDS
         response = self._database.watch(
             changes.CHANGED, check, lambda: time.monotonic() < end and context.is_active()

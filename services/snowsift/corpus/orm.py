@@ -232,6 +232,8 @@ class Cursor(Table):
     follower: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int]
     time: Mapped[float]
+    problem: Mapped[str | None]
+    """The problem is why the follower last failed to move on from here."""
 
 
 class ImportProblem(Table):

@@ -19,6 +19,18 @@ _MOST_SHARDS = 1024
 # These log whole requests and replies, which hold sentences and phrases.
 _LOGGERS = ("opensearch", "opensearchpy.trace", "elastic_transport.node", "elastic_transport.transport")
 _ERROR_TYPE = re.compile("[a-z_]{1,80}_exception")
+_ACTION = re.compile(r"(?:action|permissions for) \[((?:indices|cluster):[a-z_/*]{1,60})")
+_SHARD_LIMIT = re.compile(r"\[\d+\] maximum (normal )?shards open")
+# A full disk is a 429 too, but trying again cannot help.
+_BLOCKS = {
+    "flood-stage|allow.delete": (
+        "Its disk is nearly full, so it takes no writes. Free some space, and it lifts the block by itself."
+    ),
+    "create-index blocked": "It makes no new index, most likely because its disks are nearly full.",
+    "shards open": "It has as many shards as cluster.max_shards_per_node allows. Raise that, or add a node.",
+    "no master|no cluster-manager|state not recovered": "Its cluster has not formed. Check its nodes.",
+}
+_OTHER_BLOCK = "It or its index has a block, as for read-only. Look under `blocks` in their settings."
 
 TOO_MANY_REQUESTS = "SEARCH_BUSY"
 
@@ -64,12 +76,18 @@ class Clients:
         message = f"The search server at {self.address.origin} answered {status}{named}."
         if status == 404:
             return not_current()
+        said = str(cause.get("reason")) if isinstance(cause, dict) else ""
+        if kind == "cluster_block_exception" or _SHARD_LIMIT.search(said):
+            advice = next((text for sign, text in _BLOCKS.items() if re.search(sign, said)), _OTHER_BLOCK)
+            return Unavailable(f"{message} {advice}", reason="SEARCH_BLOCKED")
         if status == 429:
             return Unavailable(message, reason=TOO_MANY_REQUESTS)
-        if status in (408, 409) or status >= 500 or kind == "cluster_block_exception":
+        if status in (408, 409) or status >= 500:
             return Unavailable(message, reason="SEARCH_UNAVAILABLE")
         if status in (401, 403):
             advice = "Check the user and password in the search URL, and their rights on snowsift-*."
+            if action := _ACTION.search(said):
+                advice = f"The search URL's user needs the right {action[1]} on snowsift-*."
             return FailedPrecondition(f"{message} {advice}", reason="SEARCH_DENIED")
         return Internal(message, reason="SEARCH_REFUSED")
 

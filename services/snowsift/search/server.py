@@ -148,11 +148,12 @@ class ServerIndex:
         refused = []
         for change, item in zip(changes, reply["items"], strict=True):
             (outcome,) = item.values()
-            if outcome["status"] == 429:
-                refused.append(change)
             # Deleting what is not there answers 404 without an error, and that is as good as done.
-            elif "error" in outcome:
-                raise self._clients.failure(outcome["status"], outcome["error"])
+            if "error" in outcome:
+                failure = self._clients.failure(outcome["status"], outcome["error"])
+                if failure.reason != TOO_MANY_REQUESTS:
+                    raise failure
+                refused.append(change)
         return refused
 
     def _refresh(self, alias: str) -> None:

@@ -11,6 +11,7 @@ from snowsift.app import Dependencies
 from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
 from snowsift.corpus_access import shards
+from snowsift.errors import SnowsiftError
 from snowsift.inventory import files, orphans
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.storage.blobs import Blobs
@@ -98,12 +99,26 @@ def check_indexes(stores: Dependencies) -> Report:
             if stores.index.is_current(index):
                 if not stores.index.is_sound(index):
                     yield StoreFault(f"The search index of {corpus} is damaged.", _reindex(corpus))
+                elif has_search_server(stores):
+                    yield from _refusals(stores, index, corpus)
             elif not (is_behind or stores.index.is_outdated(index)):
                 yield StoreFault(f"The search index of {corpus} is missing or damaged.", _reindex(corpus))
 
     with closing(stores.index):
         waiting = f", and {len(rows) - len(corpora)} to be rebuilt" if len(rows) > len(corpora) else ""
         return f"{len(corpora)} checked{waiting}.", list(faults())
+
+
+def has_search_server(stores: Dependencies) -> bool:
+    return not (stores.settings.search_url or "sqlite:").startswith("sqlite:")
+
+
+def _refusals(stores: Dependencies, index: str, corpus: str) -> Iterator[StoreFault]:
+    """Removes a sentence that is not there. A full disk blocks the indexes that exist, and not a new one."""
+    try:
+        stores.index.apply(index, {}, ["probe"])
+    except SnowsiftError as error:
+        yield StoreFault(f"The search index of {corpus} takes no writes.", error.message)
 
 
 def _current_revisions(stores: Dependencies) -> dict[str, tuple[str, str]]:

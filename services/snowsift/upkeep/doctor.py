@@ -1,11 +1,13 @@
 """This module tries everything that the settings name, and reads all that the stores hold.
 
-It changes no store, but for a blob that it writes and deletes.
+It changes no store, but for a blob, an index and a message of its own, which it removes again.
 """
 
 import os
 import shutil
 import tempfile
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -14,27 +16,33 @@ from functools import partial
 from pathlib import Path
 
 import grpc
+import sqlalchemy as sa
+from google.protobuf import symbol_database
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from snowsift import app
 from snowsift.client import Client
-from snowsift.errors import FailedPrecondition, SnowsiftError
+from snowsift.errors import FailedPrecondition, PermissionDenied, SnowsiftError, Unauthenticated
 from snowsift.inventory import files, opening
 from snowsift.ocr.scan import tesseract
 from snowsift.runtime.access.oidc import Provider
-from snowsift.runtime.jobs.ledger import new_id
+from snowsift.runtime.jobs.ledger import time_of
+from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import tls
-from snowsift.runtime.rpc.channels import open_channel
+from snowsift.runtime.rpc.channels import Channel, open_channel
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage import database, schema
-from snowsift.runtime.storage.blobs import Blobs
-from snowsift.upkeep import contents
+from snowsift.runtime.telemetry import traces
+from snowsift.text.plurals import count
+from snowsift.upkeep import contents, rights
 from snowsift.v1.embedding_pb2 import EmbedRequest
 from snowsift.v1.ocr_pb2 import GetOcrInfoRequest
 
 LEAST_FREE_BYTES = 1 << 30
 LEAST_DAYS = 14
+LONGEST_WAIT_SECONDS = 60
 _SECONDS = 5
+_HARMLESS = ("Get", "List", "Search", "SplitTexts", "Embed")
 _SELF_EXPLAINED = (database.DAMAGED, opening.LOST, "STORE_TOO_NEW")
 
 
@@ -90,8 +98,8 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
     yield "temporary folder", lambda: _room(Path(tempfile.gettempdir())), "Free some space, or set TMPDIR."
     mend = "Check that it runs, and the host, user, password, database and sslmode in SNOWSIFT_DATABASE_URL."
     yield "database", partial(_database, stores), mend if settings.database_url else "Check SNOWSIFT_HOME."
-    mend = "Check that the bucket exists, and the endpoint, region and keys in"
-    yield "blobs", lambda: _writable(stores.blobs), f"{mend} SNOWSIFT_BLOB_URL."
+    mend = "Check that the bucket exists, and the endpoint, region, keys and their rights in"
+    yield "blobs", lambda: rights.try_blobs(stores.blobs), f"{mend} SNOWSIFT_BLOB_URL."
     yield "search", partial(_search, stores), "Check that it runs, and SNOWSIFT_SEARCH_URL."
     if "database" not in failed and _has_tables(stores):
         again = "Check the database and the blob store, and run this again."
@@ -101,24 +109,28 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
             yield "shards", partial(contents.check_shards, stores), again
         if "search" not in failed:
             yield "index", partial(contents.check_indexes, stores), "Run `snowsift corpus reindex CORPUS`."
+        if settings.broker_url and schema.revision(stores.unmigrated) == schema.revisions()[-1]:
+            yield "jobs", partial(_jobs, stores), again
     for name, url in (("broker", settings.broker_url), ("intake", settings.intake_url)):
         if url:
             fix = (
                 f"Check that it runs, and the host, password and certificate in SNOWSIFT_{name.upper()}_URL."
             )
-            yield name, partial(_broker, url), fix
+            yield name, partial(rights.try_broker, url), fix
     for name, inbox in settings.inboxes.items():
-        yield f"inbox {name}", partial(_inbox, inbox.url, inbox.outbox), f"{mend} SNOWSIFT_INBOXES."
+        yield f"inbox {name}", partial(rights.try_inbox, inbox.url, inbox.outbox), f"{mend} SNOWSIFT_INBOXES."
     for name, folder in (("tls", settings.tls_folder), ("mtls", settings.mtls_folder)):
         if folder:
             fix = f"Put a new certificate in SNOWSIFT_{name.upper()}_FOLDER, and restart."
             yield name, partial(_certificate, folder), fix
     if provider := Provider.of(settings):
         fix = "Check SNOWSIFT_OIDC_ISSUER. For a site's own authority, name its file in SSL_CERT_FILE."
-        yield "oidc", lambda: f"{provider.description['issuer']} answers.", fix
-    for service, address in settings.addresses.items():
+        yield "oidc", partial(_provider, provider, settings), fix
+    if settings.traces_url:
+        yield "traces", partial(_traces, settings.traces_url), "Check SNOWSIFT_TRACES_URL."
+    for service in settings.addresses:
         fix = f"Start `snowsift serve {service}`, or check SNOWSIFT_ADDRESSES and SNOWSIFT_MTLS_FOLDER."
-        yield f"service {service}", partial(_health, address, settings), fix
+        yield f"service {service}", partial(_service, service, settings), fix
     fix = "Install Tesseract (`make install`) and the language of SNOWSIFT_OCR_LANGUAGE where ocr runs."
     yield "tesseract", partial(_tesseract, settings), fix
     fix = "Check SNOWSIFT_ENCODER, or SNOWSIFT_TRITON_URL. Without internet, name a model's folder."
@@ -157,8 +169,13 @@ def _database(stores: app.Dependencies) -> str:
     revision, latest = schema.revision(stores.unmigrated), schema.revisions()[-1]
     schema.check(revision)
     stores.unmigrated.verify()
+    remark = (
+        ""
+        if stores.unmigrated.file
+        else rights.try_postgres(stores.unmigrated, is_current=revision == latest)
+    )
     if revision == latest:
-        return f"It has format {latest}."
+        return f"It has format {latest}. {remark}".strip()
     state = f"has format {revision}" if revision else "is empty"
     return f"It {state}. `snowsift migrate` or the next start sets it up."
 
@@ -169,41 +186,34 @@ def _has_tables(stores: app.Dependencies) -> bool:
     return False
 
 
-def _writable(blobs: Blobs) -> str:
-    key = f"_doctor/{new_id()}"
-    blobs.put(key, b"probe")
-    blobs.get(key)
-    blobs.delete([key])
-    return "A file was written, read and deleted."
-
-
-def _inbox(url: str, outbox: str) -> str:
-    Blobs(url, shared=True).keys("_doctor")
-    return _writable(Blobs(outbox, shared=True))
-
-
 def _search(stores: app.Dependencies) -> str:
+    if contents.has_search_server(stores):
+        return rights.try_search_server(stores.index)
     with closing(stores.index):
         stores.index.is_current("0")
     return "It answers."
 
 
-def _broker(url: str) -> str:
-    import kombu
-    import redis
+def _jobs(stores: app.Dependencies) -> contents.Report:
+    """Names what holds up the jobs that have not ended. Without services, nothing is expected to run them."""
+    unfinished = stores.unmigrated.scalars(sa.select(Job).where(Job.state != JobState.DONE).limit(1000))
+    late = [job for job in unfinished if time_of(job.id) < time.time() - LONGEST_WAIT_SECONDS]
+    causes = {job.id: job.status_message for job in late} | stores.delays.causes(late)
+    return f"{count(len(unfinished), 'job')} under way.", [
+        contents.StoreFault(f"This holds up {count(number, 'job')}: {cause}", "They go on once it is mended.")
+        for cause, number in Counter(filter(None, causes.values())).items()
+    ]
 
-    from snowsift.runtime.jobs.broker import verified
 
-    options = {"socket_connect_timeout": _SECONDS, "socket_timeout": _SECONDS, "max_retries": 0}
-    with kombu.Connection(verified(url), transport_options=options) as connection:
-        client = connection.default_channel.client
-        try:
-            policy = client.config_get("maxmemory-policy").get("maxmemory-policy")
-        except redis.ResponseError:
-            return "It answers, and does not show its maxmemory-policy, which should be noeviction."
-    if policy != "noeviction":
-        raise FailedPrecondition(f"Its maxmemory-policy is {policy}, which drops messages. Set noeviction.")
-    return "It answers, and evicts nothing."
+def _provider(provider: Provider, settings: Settings) -> str:
+    provider.check_client(f"{settings.web_url.rstrip('/') or 'http://localhost'}/sign-in/return")
+    return f"{provider.description['issuer']} answers, shows its keys, and does not refuse the client."
+
+
+def _traces(url: str) -> str:
+    if not traces.is_taken(url):
+        raise FailedPrecondition("The collector does not take a trace.")
+    return "The collector took a trace."
 
 
 def _certificate(folder: Path) -> str:
@@ -217,7 +227,8 @@ def _certificate(folder: Path) -> str:
     return message
 
 
-def _health(addresses: str, settings: Settings) -> str:
+def _service(service: str, settings: Settings) -> str:
+    addresses = settings.addresses[service]
     for address in addresses.split(","):
         with open_channel(address, tls.mutual_trust(settings.mtls_folder)) as channel:
             try:
@@ -226,7 +237,24 @@ def _health(addresses: str, settings: Settings) -> str:
                 raise FailedPrecondition(f"{address} does not answer ({error.code().name}).") from None
         if reply.status != health_pb2.HealthCheckResponse.SERVING:
             raise FailedPrecondition(f"{address} is shutting down.")
+        if settings.token and not _takes_token(service, address, settings):
+            raise FailedPrecondition(f"{address} refuses this SNOWSIFT_TOKEN.")
     return f"{addresses} is serving."
+
+
+def _takes_token(service: str, address: str, settings: Settings) -> bool:
+    """Sends an empty request to a method that changes nothing. Only the token is checked before it is."""
+    name = f"snowsift.v1.{service.title()}Service"
+    methods = symbol_database.Default().pool.FindServiceByName(name).methods
+    method = next(each.name for each in methods if each.name.startswith(_HARMLESS))
+    trust = tls.mutual_trust(settings.mtls_folder)
+    channel = Channel(address, peer=address, token=settings.token, timeout=_SECONDS, trust=trust)
+    with closing(channel):
+        try:
+            channel.unary_unary(f"/{name}/{method}")(b"")
+        except SnowsiftError as error:
+            return not isinstance(error, Unauthenticated | PermissionDenied)
+    return True
 
 
 def _tesseract(settings: Settings) -> str:

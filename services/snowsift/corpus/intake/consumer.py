@@ -15,7 +15,7 @@ import kombu
 
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.errors import Unavailable
-from snowsift.runtime.jobs.broker import verified
+from snowsift.runtime.jobs import broker, redis_urls
 from snowsift.runtime.rpc import statuses
 
 TASK = "snowsift.intake"
@@ -36,17 +36,21 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
             (str(own.get("id", "")), *_decoded(own.get("task"), message.body or b""))
             for own, message in zip(headers, messages, strict=True)
         ]
+        told = ""
         while messages and not stopping.is_set():
-            with suppress(Unavailable):
+            try:
                 intake.take_all(taken)
                 for message in messages:
                     message.ack()
                 return
+            except Unavailable as error:
+                if error.message != told:
+                    _log.warning("Intake waits. %s", told := error.message)
             stopping.wait(1)
 
-    options = {"visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 3, "max_retries": 0}
+    options = {"visibility_timeout": 60, "socket_timeout": 10, "socket_connect_timeout": 3}
     while not stopping.is_set():
-        connection = kombu.Connection(verified(url), transport_options=options)
+        connection = broker.connection(url, **options)
         outages = (
             *connection.connection_errors,
             *connection.channel_errors,
@@ -67,8 +71,8 @@ def consume(url: str, intake: IntakeHandler, stopping: threading.Event) -> None:
                     finally:
                         take(waiting)
                         waiting.clear()
-        except outages:
-            _log.warning("The intake broker cannot be reached. Trying again.")
+        except outages as error:
+            _log.warning("The intake broker %s. Trying again.", redis_urls.cause(error))
             stopping.wait(1)
         except Exception as error:
             # Kombu has already taken the entry off the queue.

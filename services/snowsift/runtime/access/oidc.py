@@ -174,7 +174,8 @@ class Provider:
             return (
                 f"Its audience is {printable_name(', '.join(audiences)) or 'empty'}, and not "
                 f"{settings.oidc_client_id}. In Keycloak, give the caller's client an Audience mapper that "
-                "includes Snowsift's client. If this audience is Snowsift's alone, set SNOWSIFT_OIDC_AUDIENCE."
+                "includes Snowsift's client. An audience that is Snowsift's alone can go in "
+                "SNOWSIFT_OIDC_AUDIENCE."
             )
         return ""
 

@@ -9,14 +9,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import celery
+import kombu
 import redis
 from celery import bootsteps, signals
 from celery.worker import state
 
+from snowsift.runtime.jobs import redis_urls
 from snowsift.runtime.jobs.running import Executor
 from snowsift.runtime.rpc import statuses
 
 TASK = "snowsift.run"
+_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 5}
 _log = logging.getLogger("snowsift")
 
 
@@ -24,16 +27,25 @@ def queue_name(queue: str) -> str:
     return f"snowsift.{queue}"
 
 
-def verified(url: str) -> str:
-    """Returns the URL with certificate checks turned on, since Kombu would accept any certificate."""
-    if not url.startswith("rediss://") or "ssl_cert_reqs=" in url:
-        return url
-    return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+def connection(url: str, **options: Any) -> kombu.Connection:
+    broker = redis_urls.broker(url, **options, max_retries=0)
+    return kombu.Connection(broker.url, transport_options=broker.transport_options)
+
+
+def problem(url: str) -> str:
+    """Returns why the broker takes no task just now, or nothing if it does."""
+    try:
+        with connection(url, **_TIMEOUTS) as opened:
+            opened.default_channel.client.set(queue_name("probe"), "", px=1)
+    except Exception as error:
+        return f"The broker {redis_urls.cause(error)}."
+    return ""
 
 
 class CeleryRunner:
     def __init__(self, url: str) -> None:
-        self._app = celery.Celery("snowsift", broker=verified(url), set_as_current=False)
+        broker = redis_urls.broker(url, **_TIMEOUTS, max_retries=0)
+        self._app = celery.Celery("snowsift", broker=broker.url, set_as_current=False)
         self._app.conf.update(
             accept_content=["json"],
             task_ignore_result=True,
@@ -42,7 +54,7 @@ class CeleryRunner:
             worker_prefetch_multiplier=1,
             # A caller must not wait for a broker that is down. The sweeper sends the task later.
             task_publish_retry=False,
-            broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+            broker_transport_options=broker.transport_options,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
@@ -56,12 +68,16 @@ class CeleryRunner:
 
     def send(self, queue: str, task_id: str) -> None:
         try:
-            self._app.send_task(TASK, [task_id], queue=queue_name(queue))
+            with self._app.producer_or_acquire() as producer:
+                try:
+                    self._app.send_task(TASK, [task_id], queue=queue_name(queue), producer=producer)
+                except Exception:
+                    # A master that was demoted keeps its connections, and refuses every write on them.
+                    producer.connection.collect()
+                    raise
         except Exception as error:
             if not self._down:
-                _log.warning(
-                    "The broker cannot be reached (%s). Tasks wait in the database.", type(error).__name__
-                )
+                _log.warning("The broker %s. Tasks wait in the database.", redis_urls.cause(error))
             self._down = True
         else:
             self._down = False

@@ -21,12 +21,14 @@ Handler = Callable[[str, Sequence[Change]], None]
 def follow(name: str, handle: Handler, peers: Peers, stopping: threading.Event) -> None:
     """Runs until `stopping` is set. A corpus that fails waits its turn again, and holds up no other."""
     failed: dict[str, float] = {}
+    problems: dict[str, str] = {}
     complaint = ""
     while not stopping.is_set():
         failed = {corpus: until for corpus, until in failed.items() if until > time.monotonic()}
         corpus = ""
         try:
-            news = peers.changes.FollowChanges(FollowChangesRequest(follower=name, except_corpora=failed))
+            request = FollowChangesRequest(follower=name, except_corpora=failed, problems=problems)
+            news, problems = peers.changes.FollowChanges(request), {}
             if corpus := news.corpus:
                 handle(corpus, news.changes)
                 position = news.changes[-1].position
@@ -39,6 +41,6 @@ def follow(name: str, handle: Handler, peers: Peers, stopping: threading.Event) 
                 _log.log(level, "The %s service cannot follow changes, and keeps trying: %s", name, error)
             complaint = error.message
             if corpus:
-                failed[corpus] = time.monotonic() + RETRY_SECONDS
+                failed[corpus], problems = time.monotonic() + RETRY_SECONDS, {corpus: error.message}
             else:
                 stopping.wait(RETRY_SECONDS)

@@ -1,6 +1,7 @@
 """This module serves jobs as `google.longrunning` operations."""
 
 import time
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import grpc
@@ -24,13 +25,14 @@ _FILTERS: dict[str, sa.ColumnElement[bool]] = {
 }
 
 
-def operation(job: Job) -> pb.Operation:
+def operation(job: Job, cause: str = "") -> pb.Operation:
     done = job.state == JobState.DONE
     message, metadata = pb.Operation(name=job.name, done=done), requests.message_of(OperationMetadata, job)
     if job.state == JobState.SETTLING:
         metadata.status_message = (
             "Waiting for search, snowball, training and inference to take in the change."
         )
+    metadata.status_message = cause or metadata.status_message
     message.metadata.Pack(metadata)
     if done and job.error:
         message.error.MergeFromString(job.error)
@@ -53,11 +55,12 @@ def get_job(jobs: Jobs, name: str, field: str = "name") -> Job:
 
 
 class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignore[misc]
-    def __init__(self, jobs: Jobs) -> None:
-        self._jobs = jobs
+    def __init__(self, jobs: Jobs, causes: Callable[[Sequence[Job]], Mapping[str, str]]) -> None:
+        """`causes` says, by their ids, what holds jobs up."""
+        self._jobs, self._causes = jobs, causes
 
     def GetOperation(self, request: pb.GetOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
-        return operation(get_job(self._jobs, request.name))
+        return self._explained([get_job(self._jobs, request.name)])[0]
 
     def WaitOperation(self, request: pb.WaitOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
         asked = request.timeout.ToTimedelta().total_seconds() if request.HasField("timeout") else float("inf")
@@ -70,7 +73,7 @@ class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignor
         job = self._jobs.database.watch(
             JOB_ENDED, ended, lambda: time.monotonic() < end and context.is_active()
         )
-        return operation(job or get_job(self._jobs, request.name))
+        return self._explained([job or get_job(self._jobs, request.name)])[0]
 
     def ListOperations(
         self, request: pb.ListOperationsRequest, context: grpc.ServicerContext
@@ -81,7 +84,7 @@ class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignor
             raise InvalidArgument("The filter must be empty, done=true or done=false.", field="filter")
         query = sa.select(Job).where(Job.corpus == corpus, condition)
         jobs, token = requests.page_of_rows(self._jobs.database, query, Job.id, request, newest_first=True)
-        return pb.ListOperationsResponse(operations=map(operation, jobs), next_page_token=token)
+        return pb.ListOperationsResponse(operations=self._explained(jobs), next_page_token=token)
 
     def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> Empty:
         self._jobs.cancel(Job.id == get_job(self._jobs, request.name).id)
@@ -89,3 +92,7 @@ class OperationsServicer(operations_pb2_grpc.OperationsServicer):  # type: ignor
 
     def DeleteOperation(self, request: Any, context: grpc.ServicerContext) -> Empty:
         raise Unimplemented("Operations stay until their retention ends, since they make a repeat harmless.")
+
+    def _explained(self, jobs: Sequence[Job]) -> list[pb.Operation]:
+        causes = self._causes(jobs)
+        return [operation(job, causes.get(job.id, "")) for job in jobs]

@@ -6,23 +6,21 @@ import mmap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import IO, Any
-from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+from typing import IO
+from urllib.parse import unquote, urlsplit
 
-from obstore.exceptions import BaseError, NotFoundError, PermissionDeniedError, UnauthenticatedError
+from obstore.exceptions import BaseError, NotFoundError, PermissionDeniedError
 from obstore.store import LocalStore, S3Store
 
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
+from snowsift.runtime.storage import buckets
 from snowsift.runtime.storage.blob_folder import BlobFolder, is_partial
 from snowsift.runtime.storage.copies import SharedCopies
 from snowsift.system.scratch import scratch_folder
 
 MISSING, DAMAGED = "BLOB_MISSING", "BLOB_DAMAGED"
-# The library follows HTTP_PROXY and its kin unless it is given a proxy, so it gets one that no host uses.
-_NO_PROXY = {"proxy_url": "http://unused.invalid", "proxy_excludes": "*,0.0.0.0/0,::/0"}
 _REQUESTS_AT_ONCE = 16
 _SHARED_BYTES = 64 * 1024
 
@@ -37,21 +35,22 @@ class Blobs:
         """A folder and its files are private, unless it is `shared` with other users, as an inbox is."""
         parts = urlsplit(url)
         self.folder = Path(unquote(parts.path)) if parts.scheme == "file" else None
+        self._bucket = parts.hostname if parts.scheme == "s3" else None
         self._store: LocalStore | S3Store
         self._files: BlobFolder | None = None
         self._copies = SharedCopies()
         if self.folder:
-            with _translated():
+            with self._translated():
                 self._files = BlobFolder(self.folder, shared=shared)
                 self._store = LocalStore(self.folder)
         elif parts.scheme == "s3":
-            self._store = _bucket(parts)
+            self._store = buckets.open_bucket(parts)
         else:
             raise InvalidArgument("A blob store's URL must start with file:// or s3://.")
 
     def put(self, key: str, data: bytes | IO[bytes]) -> None:
         """Writes a blob whole or not at all. It is durable on return."""
-        with _translated():
+        with self._translated():
             if self._files:
                 self._files.put(key, data)
             else:
@@ -61,14 +60,14 @@ class Blobs:
     def put_new(self, blobs: Mapping[str, bytes]) -> None:
         """Writes small blobs, durably. A crash may cut one short, so no record may name them yet."""
         if self._files:
-            with _translated():
+            with self._translated():
                 self._files.put_new(blobs)
             return
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as requests:
             list(requests.map(self.put, blobs, blobs.values()))
 
     def get(self, key: str) -> bytes:
-        with _translated():
+        with self._translated():
             return bytes(self._store.get(key).bytes())
 
     def find(self, key: str) -> bytes | None:
@@ -83,16 +82,25 @@ class Blobs:
             with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as requests:
                 return list(requests.map(self.find, keys))
         # The library takes several times as long as the file system to read a small file.
-        with _translated():
+        with self._translated():
             return [_read(f"{self.folder}/{key}") for key in keys]
 
     def chunks(self, key: str) -> Iterator[bytes]:
-        with _translated():
-            for chunk in self._store.get(key).stream(min_chunk_size=1 << 20):
-                yield bytes(chunk)
+        yield from self.stream(key)[1]
+
+    def stream(self, key: str) -> tuple[int, Iterator[bytes]]:
+        """Returns a blob's size and its chunks, which agree even if it is replaced meanwhile."""
+
+        def chunks() -> Iterator[bytes]:
+            with self._translated():
+                yield from map(bytes, reply.stream(min_chunk_size=1 << 20))
+
+        with self._translated():
+            reply = self._store.get(key)
+        return reply.meta["size"], chunks()
 
     def size(self, key: str) -> int:
-        with _translated():
+        with self._translated():
             return self._store.head(key)["size"]
 
     def sha256(self, key: str) -> str:
@@ -106,7 +114,7 @@ class Blobs:
 
     def files(self, folder: str) -> Iterator[tuple[str, float]]:
         """Yields the key of each file under a folder and the time of its writing, partial files too."""
-        with _translated():
+        with self._translated():
             if self._files:
                 yield from self._files.files(folder.strip("/"))
                 return
@@ -116,7 +124,7 @@ class Blobs:
     def delete(self, keys: Iterable[str]) -> None:
         """Removes those of the blobs that exist."""
         for key in keys:
-            with suppress(NotFound), _translated():
+            with suppress(NotFound), self._translated():
                 (self._files or self._store).delete(key)
 
     def delete_folder(self, folder: str, *, before: str = "") -> None:
@@ -131,7 +139,7 @@ class Blobs:
             self._files.remove_empty_folders(folder)
 
     def copy_to(self, other: "Blobs", key: str) -> None:
-        with self.local_path(key) as path, _translated(), path.open("rb") as file:
+        with self.local_path(key) as path, self._translated(), path.open("rb") as file:
             other.put(key, file)
 
     @contextmanager
@@ -145,7 +153,7 @@ class Blobs:
             self.size(key)
             path = self.folder / key
             if sha256:
-                with _translated():
+                with self._translated():
                     status = path.stat()
                     _check(_digest(path, status.st_size, status.st_ctime_ns), sha256)
             yield path
@@ -160,28 +168,27 @@ class Blobs:
     def _copy(self, key: str, sha256: str) -> Iterator[Path]:
         with scratch_folder() as folder:
             digest = hashlib.sha256()
-            with _translated(), (folder / "blob").open("wb") as copy:
+            with self._translated(), (folder / "blob").open("wb") as copy:
                 for chunk in self.chunks(key):
                     copy.write(chunk)
                     digest.update(chunk)
             _check(digest.hexdigest(), sha256)
             yield folder / "blob"
 
-
-def _bucket(url: SplitResult) -> S3Store:
-    config: dict[str, Any] = dict(parse_qsl(url.query))
-    if url.username:
-        config |= {"access_key_id": unquote(url.username), "secret_access_key": unquote(url.password or "")}
-    options: Any = {"allow_http": True, "connect_timeout": timedelta(seconds=3), "timeout": "10m"}
-    proxy = config.pop("proxy_url", "")
-    return S3Store(
-        url.hostname,
-        prefix=unquote(url.path).strip("/") or None,
-        client_options=options | ({"proxy_url": proxy} if proxy else _NO_PROXY),
-        # Callers and the job runner retry. The library's own three minutes would outlast their deadlines.
-        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
-        **config,
-    )
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, OSError) as error:
+            if isinstance(error, FileNotFoundError | NotFoundError) and buckets.is_missing_file(error):
+                raise NotFound("A file is missing from the blob store.", reason=MISSING) from None
+            if self._bucket and isinstance(error, BaseError | FileNotFoundError):
+                raise buckets.outage(self._bucket, error) from None
+            if isinstance(error, PermissionError | PermissionDeniedError):
+                raise Unavailable("The blob store refuses access. Check its permissions.") from None
+            cause = getattr(error, "strerror", None) or "it may be full"
+            where = "The temporary folder" if self._bucket else "The blob store"
+            raise Unavailable(f"{where} cannot be used: {cause}.") from error
 
 
 def _buffer(data: bytes | IO[bytes]) -> bytes | memoryview:
@@ -216,15 +223,3 @@ def _read(path: str) -> bytes | None:
             return file.readall()
     except FileNotFoundError:
         return None
-
-
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except (FileNotFoundError, NotFoundError):
-        raise NotFound("A file is missing from the blob store.", reason=MISSING) from None
-    except (PermissionError, PermissionDeniedError, UnauthenticatedError):
-        raise Unavailable("The blob store refuses access. Check its keys or permissions.") from None
-    except (BaseError, OSError) as error:
-        raise Unavailable("The blob store cannot be reached, or is full.") from error

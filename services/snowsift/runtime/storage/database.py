@@ -18,6 +18,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from snowsift.errors import FailedPrecondition, InvalidArgument, Unavailable
+from snowsift.runtime.storage import postgres
 from snowsift.runtime.storage import sqlite as sqlite_files
 from snowsift.system import privacy
 
@@ -221,6 +222,8 @@ class Database:
             if self._is_sqlite and sqlite_files.is_damage(getattr(error, "orig", error)):
                 self.is_damaged = True
                 raise self.damage() from None
+            if not self._is_sqlite and (outage := postgres.outage(error)):
+                raise outage from None
             if isinstance(error, _OUTAGES):
                 raise Unavailable("The database cannot be reached, or is busy or full.") from error
             raise
@@ -306,8 +309,8 @@ def batched_by_size(
 
 def _engine(url: str | sa.URL) -> sa.Engine:
     try:
-        url = sa.make_url(url)
-    except sa.exc.ArgumentError:
+        url = postgres.parsed_url(url)
+    except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unknown")
     # Parameters hold document text, and would otherwise be quoted in errors.
     common: dict[str, Any] = {"hide_parameters": True, "pool_timeout": 10}
@@ -322,13 +325,7 @@ def _engine(url: str | sa.URL) -> sa.Engine:
         sa.event.listen(engine, "do_executemany", sqlite_files.insert_together)
         return engine
     if url.get_backend_name() in ("postgresql", "postgres"):
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
-            pool_pre_ping=True,
-            max_overflow=20,
-            **common,
-        )
+        return postgres.engine(url, **common)
     raise InvalidArgument("SNOWSIFT_DATABASE_URL must be sqlite:///FILE or postgresql://HOST/DATABASE.")
 
 

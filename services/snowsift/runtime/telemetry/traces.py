@@ -17,22 +17,35 @@ class Span:
 
 def export(url: str, process: str) -> Callable[[], None]:
     """Sends this process's spans to an OTLP/HTTP collector. Returns what sends the last of them."""
-    import requests
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
     global _tracer
     provider = TracerProvider(resource=Resource.create({"service.name": f"snowsift {process}"}))
+    provider.add_span_processor(BatchSpanProcessor(_exporter(url)))
+    _tracer = provider.get_tracer("snowsift")
+    return provider.shutdown
+
+
+def is_taken(url: str) -> bool:
+    """Sends the collector one span, and returns whether it took it."""
+    from opentelemetry.sdk.trace import TracerProvider, sampling
+
+    probe = TracerProvider(sampling.ALWAYS_ON).get_tracer("snowsift").start_span("doctor")
+    probe.end()
+    return bool(_exporter(url).export([probe]).name == "SUCCESS")
+
+
+def _exporter(url: str) -> Any:
+    import requests
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
     # The collector is reached directly, whatever web proxy the environment names.
     session = requests.Session()
     session.trust_env = False
     trusted = os.environ.get("OTEL_EXPORTER_OTLP_CERTIFICATE") or os.environ.get("REQUESTS_CA_BUNDLE")
-    exporter = OTLPSpanExporter(url, certificate_file=trusted, timeout=3, session=session)
-    provider.add_span_processor(BatchSpanProcessor(exporter))
-    _tracer = provider.get_tracer("snowsift")
-    return provider.shutdown
+    return OTLPSpanExporter(url, certificate_file=trusted, timeout=3, session=session)
 
 
 @contextmanager
