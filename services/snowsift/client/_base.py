@@ -88,7 +88,7 @@ class Base:
             locate = partial(Endpoint, address, token.strip())
         else:
             locate = partial(processes.endpoint, self._home, address)
-        trust = _trust(address, tls, ca) if address and not callable(address) else None
+        trust = trust_for(address, tls, ca) if address and not callable(address) else None
         self._connection = Connection(
             locate, user=user, timeout=timeout, patience=patience, progress=progress, trust=trust
         )
@@ -269,7 +269,7 @@ def _only(listed: Iterator[snowball_pb2.Concept | table_pb2.Table], id_: str) ->
     return matches[0] if matches else ""
 
 
-def _trust(address: str, tls: bool | None, ca: str | Path | None) -> Trust | None:
+def trust_for(address: str, tls: bool | None, ca: str | Path | None) -> Trust | None:
     ca = ca or os.environ.get("SNOWSIFT_TLS_CA")
     if tls is None:
         tls = bool(ca) or not all(

@@ -9,7 +9,7 @@ from snowsift.runtime.rpc import statuses
 from snowsift.web import templating
 from snowsift.web.identity import Visitor
 
-_STATUSES = {
+STATUSES = {
     "INVALID_ARGUMENT": 400,
     "FAILED_PRECONDITION": 400,
     "UNAUTHENTICATED": 401,
@@ -45,5 +45,5 @@ def _described(error: Exception) -> tuple[int, str]:
         is_absent = error.status_code in (404, 405)
         return error.status_code, "There is no such page." if is_absent else error.detail
     known = statuses.expected(error)
-    status = _STATUSES.get(known.code, 500)
+    status = STATUSES.get(known.code, 500)
     return status, known.message + (" Try again in a moment." if status > 500 else "")

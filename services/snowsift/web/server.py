@@ -1,4 +1,4 @@
-"""This module serves the page from a thread."""
+"""This module serves the page and the HTTP API from a thread."""
 
 import socket
 import threading
@@ -11,6 +11,7 @@ from snowsift.runtime import listening
 from snowsift.runtime.rpc import tls
 from snowsift.runtime.settings import Settings
 from snowsift.web import site
+from snowsift.web.api.route import ApiRoute
 from snowsift.web.identity import Identity
 
 USUAL_ADDRESS = "127.0.0.1:8051"
@@ -36,9 +37,10 @@ class PageServer:
         on_loopback = listening.is_loopback(self._host)
         identity = Identity(services, self._settings, tls=False if is_own else None, on_loopback=on_loopback)
         folder = self._settings.tls_folder
+        page = site.create(identity, self._settings, self._host)
         # No log of requests, since a URL can name a patient's document.
         config = uvicorn.Config(
-            site.create(identity, self._settings, self._host),
+            ApiRoute(page, services, self._settings, tls=False if is_own else None),
             ssl_certfile=folder and folder / tls.CERTIFICATE,
             ssl_keyfile=folder and folder / tls.KEY,
             log_config=None,
