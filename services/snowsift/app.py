@@ -303,6 +303,7 @@ class Node:
         for service in services:
             for servicer in self._parts.servicers(service):
                 self._server.add(*registration(servicer), servicer)
+            self._parts.peers.channels[service].in_process = self._server.in_process.call
         for name, service in PUBLIC.items() if is_gateway else ():
             if service not in services:
                 self._server.add(name, partial(gateway.forward, name), self._parts.peers.channels[service])

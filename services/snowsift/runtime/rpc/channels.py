@@ -63,6 +63,8 @@ class Channel:
     ) -> None:
         self._peer, self._user, self._timeout, self._trust = peer, user, timeout, trust
         self._opening = threading.Lock()
+        self.in_process: Callable[[str, bytes, list[tuple[str, str]], float], bytes] | None = None
+        """If the peer runs in this process, this serves the unary calls that someone waits for."""
         self.connect(address, token)
 
     def connect(self, address: str, token: str) -> None:
@@ -116,7 +118,8 @@ class Channel:
             timeout = min(timeout, 0.9 * left)
         if not re.fullmatch("[ -~]*", self._token):
             raise Unauthenticated("A token has only printable ASCII characters. Check how it was copied.")
-        if isinstance(token := self._token, HomeToken) and not token.may_go_to(self._address):
+        in_process = self.in_process if shape == "unary_unary" and call.via == calls.VIA_CALL else None
+        if isinstance(token := self._token, HomeToken) and not (in_process or token.may_go_to(self._address)):
             raise Unavailable(
                 f"Cannot reach {self._peer}: no process of this SNOWSIFT_HOME listens at its address.",
                 reason=statuses.UNREACHABLE,
@@ -131,6 +134,9 @@ class Channel:
         }
         metadata = [(name, value) for name, value in headers.items() if value]
         with self._translated():
+            if in_process:
+                reply = in_process(path, codec["request_serializer"](request), metadata, timeout)
+                return codec["response_deserializer"](reply)
             try:
                 method = getattr(self._channel_for(path), shape)(path, **codec)
                 return method(request, timeout=timeout, metadata=metadata)

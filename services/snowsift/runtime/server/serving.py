@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection
 from snowsift.errors import FailedPrecondition
 from snowsift.runtime import listening
 from snowsift.runtime.access.gate import Gate
+from snowsift.runtime.server.in_process import InProcessServer
 from snowsift.runtime.server.interceptor import Interceptor
 from snowsift.runtime.settings import MAX_CALLS
 
@@ -36,6 +37,7 @@ class Server:
         self._server = grpc.server(
             ThreadPoolExecutor(8, "grpc"), interceptors=[self._interceptor], options=_OPTIONS
         )
+        self.in_process = InProcessServer(self._interceptor)
         self._health = health.HealthServicer()
         self._names: list[str] = []
 
@@ -52,10 +54,11 @@ class Server:
             raise FailedPrecondition(f"Cannot listen on {address}. Is the port in use?") from None
         return f"{host}:{port}"
 
-    def add(self, name: str, register: Callable[[Any, grpc.Server], None], servicer: object) -> None:
+    def add(self, name: str, register: Callable[[Any, Any], None], servicer: object) -> None:
         self._interceptor.add(name)
         self._names.append(name)
         register(servicer, self._server)
+        register(servicer, self.in_process)
         self._health.set(name, health_pb2.HealthCheckResponse.SERVING)
 
     def start(self) -> None:
