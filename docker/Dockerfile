@@ -5,7 +5,8 @@ FROM ${PYTHON_IMAGE} AS build
 ARG IMAGE=services
 ARG PIP_INDEX_URL
 ARG UV_DEFAULT_INDEX
-ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never UV_SYSTEM_CERTS=1 UV_TORCH_BACKEND=cpu
+ARG UV_FIND_LINKS
+ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never UV_SYSTEM_CERTS=1
 RUN pip install --no-cache-dir uv==0.13.15
 WORKDIR /checkout
 COPY pyproject.toml requirements.lock README.md LICENSE ./
@@ -21,6 +22,7 @@ RUN if [ "${IMAGE}" = ocr ]; then \
         for language in ${OCR_LANGUAGES}; do set -- "$@" "tesseract-ocr-${language}"; done \
         && apt-get update \
         && apt-get install --yes --no-install-recommends fonts-liberation tesseract-ocr "$@" \
+        && apt-get clean \
         && rm -rf /var/lib/apt/lists/*; \
     fi \
     && useradd --uid 10001 --no-create-home --home-dir /tmp snowsift \
