@@ -17,7 +17,7 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-deep install-dev install-browser demo demo-table demo-gwas test test-quick lint format stubs lock images bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev install-browser demo demo-table demo-gwas test test-quick test-images test-upgrade lint format stubs lock images bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
@@ -47,6 +47,14 @@ test: lint install-browser
 test-quick: lint
 	$(PYTEST) -m "not slow"
 
+# This needs root, buildah and debootstrap. The images stay in .images.
+test-images: install-dev
+	$(BIN)/python -m deploy.images
+	SNOWSIFT_TEST_IMAGES=1 $(BIN)/pytest tests/kubernetes/test_pods.py tests/kubernetes/check_images.py
+
+test-upgrade: install-dev
+	$(BIN)/python -m benchmarks.upgrade
+
 lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -72,8 +80,8 @@ lock: $(UV)
 	$(UV) pip compile --quiet pyproject.toml --all-extras --group bench --group dev --group tools --universal \
 		--python-version 3.11 --generate-hashes --no-emit-package torch --no-annotate \
 		--custom-compile-command "make lock" --output-file requirements.lock
-	$(UV) pip compile --quiet docker/triton.in --no-config --python-platform x86_64-manylinux_2_35 \
-		--python-version 3.10 --generate-hashes --no-annotate \
+	$(UV) pip compile --quiet docker/triton.in --no-config --python-platform x86_64-manylinux_2_39 \
+		--python-version 3.12 --generate-hashes --no-annotate \
 		--custom-compile-command "make lock" --output-file docker/triton.lock
 
 # REGISTRY is the start of each image's name, as in the chart's `images.registry`.

@@ -1,6 +1,7 @@
 """The rendered chart, running: every Pod on its image's dependencies, with TLS on every connection."""
 
 import json
+import os
 import secrets
 import uuid
 from dataclasses import dataclass
@@ -15,9 +16,12 @@ from snowsift.embedding.source import DEFAULT_MODEL
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.upkeep.secrets import write as write_secrets
 from tests.kubernetes.chart import named, render
+from tests.kubernetes.containers import ContainerMachine
 from tests.kubernetes.pods import Machine
 from tests.kubernetes.site import Collector, Tunnels
 from tests.support import trained_concept
+
+FROM_IMAGES = bool(os.environ.get("SNOWSIFT_TEST_IMAGES"))
 
 
 @dataclass
@@ -67,7 +71,8 @@ def with_encoder(url):
 
 @pytest.fixture(scope="package")
 def release(tmp_path_factory, postgres, redis, opensearch, s3):
-    machine, name = Machine(tmp_path_factory.mktemp("machine")), f"t{uuid.uuid4().hex[:12]}"
+    machine = (ContainerMachine if FROM_IMAGES else Machine)(tmp_path_factory.mktemp("machine"))
+    name = f"t{uuid.uuid4().hex[:12]}"
     machine.volumes = volumes(machine.folder, machine.address("entry"))
     tunnels, collector = Tunnels(machine.volumes["site"]), Collector()
     stores = {
@@ -78,7 +83,7 @@ def release(tmp_path_factory, postgres, redis, opensearch, s3):
         "SNOWSIFT_INTAKE_URL": (intake := Redis(machine.folder / "intake-broker")).url,
         "ENCODER_URL": with_encoder(s3.create_bucket(f"{name}-encoder")),
     }
-    inboxes = machine.volumes["intake"].as_uri()
+    inboxes = machine.path("intake").as_uri()
     inbox = {"url": f"{inboxes}/in", "outbox": f"{inboxes}/out", "corpora": ["planted"]}
     machine.secret = {key: tunnels.secured(url) for key, url in stores.items()} | {
         "SNOWSIFT_TOKEN": secrets.token_hex(16),
@@ -88,7 +93,7 @@ def release(tmp_path_factory, postgres, redis, opensearch, s3):
     values = {
         "url": f"https://{machine.address('entry')}:8051",
         "siteCA": "site",
-        "triton": {"enabled": Triton.available()},
+        "triton": {"enabled": Triton.available() and not FROM_IMAGES},
         "intake": {"enabled": True, "claim": "intake"},
         "encoder": {"fromBucket": True},
         "backups": {"claim": "backups"},
@@ -104,13 +109,14 @@ def release(tmp_path_factory, postgres, redis, opensearch, s3):
     pods = {label: machine.pod(each, label) for label, each in deployments.items()}
     try:
         intake.start()
-        (job,) = named(objects, "Job").values()
-        machine.pod(job, "migrate").run()
+        for label, job in sorted(named(objects, "Job").items()):
+            machine.pod(job, label).run()
         start_all(pods.values())
         yield Release(machine, values, objects, pods, stores, collector)
     finally:
         stop_all([*pods.values(), intake])
         collector.shutdown()
+        machine.close()
 
 
 @pytest.fixture(scope="package")

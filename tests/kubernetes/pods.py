@@ -26,48 +26,11 @@ from tests.support import share_bytecode
 class TritonImage(Triton):
     """The Python of NVIDIA's image, with what docker/triton.Dockerfile adds."""
 
-    python = "3.10"
+    python = "3.12"
 
     @staticmethod
     def requirements():
         return ["--no-deps", *re.findall(r"(?m)^\S+==\S+", (ROOT / "docker" / "triton.lock").read_text())]
-
-
-class Machine:
-    def __init__(self, folder):
-        self.folder = folder
-        self.volumes = {}
-        """A folder for each Secret, ConfigMap and claim, by name."""
-        self.secret = {}
-        """The settings Secret."""
-        self._network = "127.{}.{}".format(*random.SystemRandom().sample(range(1, 255), 2))
-        self._addresses, self._services = {}, {}
-        self.image = cache(self._install)
-
-    def address(self, label):
-        return self._addresses.setdefault(label, f"{self._network}.{len(self._addresses) + 1}")
-
-    def pod(self, owner, label):
-        pod = Pod(self, pod_spec(owner), label)
-        self._services.setdefault(owner["metadata"]["name"], []).append(pod.ip)
-        return pod
-
-    def resolved(self, text):
-        def addresses(found):
-            return ",".join(f"{ip}:{found[2]}" for ip in self._services.get(found[1], [self.address("none")]))
-
-        return re.sub(r"([\w-]+)\.ward\.svc:(\d+)", addresses, text)
-
-    def _install(self, name):
-        """What the Dockerfile makes, as a folder of programs."""
-        folder = self.folder / "images" / name
-        path = os.pathsep.join([str(programs.UV.parent), os.defpath])
-        settings = {"PATH": path, "UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
-        subprocess.run(["docker/install.sh", name, folder], cwd=ROOT, env=os.environ | settings, check=True)
-        share_bytecode(folder)
-        if name == "ocr":
-            (folder / "bin" / "tesseract").symlink_to(tesseract.find())
-        return folder / "bin"
 
 
 class Pod(Server):
@@ -116,7 +79,7 @@ class Pod(Server):
         self._triton.clean_up()
 
     def _command(self, container):
-        match container.get("command") or _image(container):
+        match container.get("command") or image_of(container):
             case ["redis-server"]:
                 program = [Redis.install() / "bin" / "redis-server"]
                 after = ["--bind", self.ip]
@@ -126,17 +89,22 @@ class Pod(Server):
                 program, after = self._triton.program(), []
             case image:
                 program, after = [self._machine.image(image) / "snowsift"], []
-        variables = self._environment(container)
-        arguments = [_expanded(self._local(each, container), variables) for each in container["args"]]
-        return [*map(str, program), *arguments, *after]
+        return [*map(str, program), *self._arguments(container), *after]
+
+    def _arguments(self, container):
+        variables = self._variables(container, {})
+        return [_expanded(self._local(each, container), variables) for each in container["args"]]
 
     def _environment(self, container):
         scratch = str(self.folder / "scratch")
         variables = {"HOME": scratch, "TMPDIR": scratch, "OMP_NUM_THREADS": "1"}
-        if _image(container) == "triton":
+        if image_of(container) == "triton":
             variables |= self._triton.environment()
         elif "command" not in container:
-            variables["PATH"] = str(self._machine.image(_image(container)))
+            variables["PATH"] = str(self._machine.image(image_of(container)))
+        return self._variables(container, variables)
+
+    def _variables(self, container, variables):
         for variable in container["env"]:
             match variable.get("valueFrom"):
                 case None:
@@ -170,7 +138,53 @@ class Pod(Server):
         return str(self.folder / mount["name"])
 
 
-def _image(container):
+class Machine:
+    pod_class = Pod
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.volumes = {}
+        """A folder for each Secret, ConfigMap and claim, by name."""
+        self.secret = {}
+        """The settings Secret."""
+        self._network = "127.{}.{}".format(*random.SystemRandom().sample(range(1, 255), 2))
+        self._addresses, self._services = {}, {}
+        self.image = cache(self._install)
+
+    def address(self, label):
+        return self._addresses.setdefault(label, f"{self._network}.{len(self._addresses) + 1}")
+
+    def pod(self, owner, label):
+        pod = self.pod_class(self, pod_spec(owner), label)
+        self._services.setdefault(owner["metadata"]["name"], []).append(pod.ip)
+        return pod
+
+    def path(self, volume):
+        """Where a Pod finds a claim that the chart mounts under its own name."""
+        return self.volumes[volume]
+
+    def close(self):
+        pass
+
+    def resolved(self, text):
+        def addresses(found):
+            return ",".join(f"{ip}:{found[2]}" for ip in self._services.get(found[1], [self.address("none")]))
+
+        return re.sub(r"([\w-]+)\.ward\.svc:(\d+)", addresses, text)
+
+    def _install(self, name):
+        """What the Dockerfile makes, as a folder of programs."""
+        folder = self.folder / "images" / name
+        path = os.pathsep.join([str(programs.UV.parent), os.defpath])
+        settings = {"PATH": path, "UV_PYTHON": sys.executable, "UV_SYSTEM_CERTS": "1"}
+        subprocess.run(["docker/install.sh", name, folder], cwd=ROOT, env=os.environ | settings, check=True)
+        share_bytecode(folder)
+        if name == "ocr":
+            (folder / "bin" / "tesseract").symlink_to(tesseract.find())
+        return folder / "bin"
+
+
+def image_of(container):
     return container["image"].rpartition("/")[2].partition(":")[0]
 
 
