@@ -10,6 +10,7 @@ from typing import Self
 from deploy.cluster.processes import Page, Service, Worker, mllp_address
 from deploy.servers import S3, OpenSearch, Postgres, Redis, Server, Triton
 from snowsift import app
+from snowsift.embedding.repository import has_current_code
 from snowsift.runtime.settings import QUEUES, SERVICES, Settings
 
 INBOX = "local"
@@ -122,6 +123,9 @@ class Cluster:
     def start(self) -> None:
         """Starts whatever is not running, the stores too, and returns when all is healthy."""
         self.inbox.mkdir(exist_ok=True)
+        if (triton := self.stores.triton) and not has_current_code(triton.repository):
+            triton.stop()
+            app.build_triton_repository(Settings.load(), triton.repository)
         start_all([*self.stores.servers, self.intake])
         self.stores.postgres.create_database(self._name)
         self.stores.s3.create_bucket(self._name)

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ from snowsift.embedding.encoder import Transformer
 from snowsift.embedding.encoders import Encoders
 from snowsift.embedding.local import LocalEncoder
 from snowsift.embedding.servicer import EmbeddingServicer
-from snowsift.errors import InvalidArgument
+from snowsift.errors import InvalidArgument, Unavailable
 from snowsift.gwas import tasks as gwas_tasks
 from snowsift.gwas import workspaces
 from snowsift.gwas.servicer import GwasServicer
@@ -300,6 +301,10 @@ class Node:
         self._parts = Dependencies(settings, addresses, token, send, self.own_address)
         if is_gateway or not set(services) <= set(STATELESS):
             self._gate.directory, self._gate.log = self._parts.directory, self._parts.access_log
+        elif settings.database_url and not settings.token:
+            # An earlier release's processes may lack the home's token, and their jobs would fail here.
+            with suppress(Unavailable):
+                schema.check_upgrade(self._parts.unmigrated)
         for service in services:
             for servicer in self._parts.servicers(service):
                 self._server.add(*registration(servicer), servicer)

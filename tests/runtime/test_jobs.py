@@ -98,6 +98,14 @@ def test_a_run_that_lost_its_lease_cannot_commit(bench):
     assert BytesValue.FromString(bench.drain(bench.start(slow)).response.value).value == b"second"
 
 
+@pytest.mark.parametrize("failure", [Crash(), Unavailable("It crashed.", reason=statuses.CONNECTION_LOST)])
+def test_a_job_whose_process_keeps_dying_names_memory(bench, failure):
+    def die(run):
+        raise failure
+
+    assert "ran out of memory" in bench.drain(bench.start(die)).error.message
+
+
 @pytest.mark.parametrize(
     ("failure", "attempts", "code"),
     [

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from snowsift.client import FailedPrecondition
+from snowsift.learning import training
 from snowsift.learning.models.model import Model
 from snowsift.learning.selection import vocabulary
 from snowsift.names import storage_key
@@ -124,3 +125,17 @@ def test_deep_tunes_the_encoder_and_serves_it_as_onnx(client, corpus):
     assert [each.score for each in stored] == [each.score for each in unstored.findings]
     assert unstored.summary.best.score > linear.summary.best.score
     assert "The most telling words" in client.report(concept)
+
+
+@only_on_sqlite
+def test_a_training_that_another_release_began_starts_anew(client, corpus, monkeypatch):
+    concept, pack, packed = trained_concept(client, corpus, budget=10), training.pack_examples, []
+
+    def pack_as_another_release(*given):
+        with monkeypatch.context() as patch:
+            patch.setattr(training, "VERSION", training.VERSION if packed else -1)
+            packed.append(pack(*given))
+        return packed[-1]
+
+    monkeypatch.setattr(training, "pack_examples", pack_as_another_release)
+    assert client.train(concept).version == 2 and len(packed) == 2

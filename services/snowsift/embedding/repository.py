@@ -58,6 +58,15 @@ def build_repository(model: str, cache: Path, folder: Path, *, exact: bool = Fal
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def has_current_code(folder: Path) -> bool:
+    """Returns whether a repository holds this release's encoding code."""
+    ours, version = resources.files("snowsift.embedding"), folder / MODEL_NAME / "1"
+    return all(
+        (version / copy).is_file() and (version / copy).read_bytes() == ours.joinpath(name).read_bytes()
+        for name, copy in _CODE.items()
+    )
+
+
 def _write(source: Path, info: EncoderInfo, target: Path, exact: bool) -> None:
     version = target / "1"
     shutil.copytree(source, version, ignore=shutil.ignore_patterns(INT8_MODEL_FILE) if exact else None)

@@ -10,6 +10,7 @@ from snowsift import names
 from snowsift.corpus_access import corpus_client, embedder
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.pool_cache import CorpusState
+from snowsift.errors import FailedPrecondition
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning import calibrating, recipes, training
 from snowsift.learning.learners.base import TrainingSet, Trial, TrialInputs
@@ -25,6 +26,8 @@ from snowsift.training.orm import Example, ModelVersion
 from snowsift.training.versions import ConceptVersions
 from snowsift.v1.embedding_pb2 import Encoder
 from snowsift.v1.training_pb2 import TrainModelRequest
+
+MAX_RESTARTS = 3
 
 
 class Trainer:
@@ -61,7 +64,8 @@ class Trainer:
 
     def trial(self, run: Run) -> None:
         state, began = run.arguments, time.time()
-        examples = training.unpack_examples(self._blobs.get(state["examples"]))
+        if (examples := self._examples(run)) is None:
+            return
         inputs, encoder = self._trial_inputs(run, examples), model_file.EncoderSpec(**state["encoder"])
         trial, model = trials.run_trial(state["recipe"], examples, encoder, inputs, run.abandoned.is_set)
         history, best = inputs.history, state["best"]
@@ -78,8 +82,10 @@ class Trainer:
 
     def publish(self, run: Run) -> None:
         state, concept = run.arguments, run.job.target
+        if (training_set := self._examples(run)) is None:
+            return
         file = self._calibrated(run, self._blobs.get(state["best"]))
-        examples = dict(training.unpack_examples(self._blobs.get(state["examples"])).examples())
+        examples = dict(training_set.examples())
         model = ModelVersion(
             corpus=run.job.corpus,
             concept=concept,
@@ -114,6 +120,20 @@ class Trainer:
             commit.finish_job(
                 versions.message(commit.session, versions.get(commit.session, name)) if name else None
             )
+
+    def _examples(self, run: Run) -> TrainingSet | None:
+        """Returns the job's training set, or starts the job anew if it is unusable, as after an upgrade."""
+        state = run.arguments
+        try:
+            return training.unpack_examples(self._blobs.get(state["examples"]))
+        except FailedPrecondition:
+            if (restarts := state.get("restarts", 0) + 1) > MAX_RESTARTS:
+                raise
+        plan = state | {"spent": 0, "restarts": restarts}
+        with run.commit() as commit:
+            commit.job.done_count = 0
+            commit.then(Step("training.prepare", "train", plan, str(restarts)))
+        return None
 
     def _review(self, given: GetLabelsResponse, corpus: CorpusState) -> ReviewState:
         concept, everywhere = given.concept, set(given.positives)
@@ -165,7 +185,8 @@ class Trainer:
 def _next(state: dict[str, Any]) -> Step:
     done = len(state["history"])
     more = done < state["trials"] and state["spent"] < (state["seconds"] or math.inf)
-    return Step("training.trial" if more else "training.publish", "train", state, str(done))
+    key = f"{state.get('restarts', 0)} {done}"
+    return Step("training.trial" if more else "training.publish", "train", state, key)
 
 
 def _workspace(run: Run) -> str:

@@ -39,8 +39,19 @@ def doctor(form: OutputFormat = Format.TABLE) -> None:
         raise typer.Exit(1)
 
 
-def migrate() -> None:
+def migrate(
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing, and fail if an earlier release must stop first.")
+    ] = False,
+) -> None:
     """Bring the database up to this release, and make the first admin from SNOWSIFT_ADMIN_TOKEN."""
+    if check:
+        from snowsift.runtime.storage import schema
+
+        database = _stores().unmigrated
+        is_behind = (not database.file or database.file.exists()) and schema.check_upgrade(database)
+        tell("The database can be upgraded now." if is_behind else "The database needs no upgrade.")
+        return
     directory = _stores().directory
     tell("The database is up to date.")
     if (secret := settings().admin_token) and directory.make_first_admin(secret):

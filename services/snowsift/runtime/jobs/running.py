@@ -194,7 +194,12 @@ class Executor:
             if not job or not task or task.state != TaskState.SENT:
                 return None
             if task.attempts >= MAX_ATTEMPTS:
-                message = f"The process that worked on this died {task.attempts} times, so it was set aside."
+                # On cgroup v2 a child that runs out of memory takes its worker along, so none reports it.
+                message = (
+                    f"The process that worked on this died {task.attempts} times, so it was set aside. "
+                    f"That most often means that it ran out of memory. Give the {task.queue} worker, or its "
+                    "machine, more memory, or have it run fewer tasks at once."
+                )
                 self._jobs.fail(session, job, errors.Internal(message, reason="KEPT_FAILING"))
                 return None
             task.state, task.holder, task.attempts = TaskState.RUNNING, new_id(), task.attempts + 1
@@ -231,6 +236,8 @@ class Executor:
                 _postpone(commit.task, random.uniform(0, 2 ** (commit.task.attempts - 1)), counted=True)
             else:
                 message = f"Set aside after {MAX_ATTEMPTS} attempts. {error.message}"
+                if error.reason == statuses.CONNECTION_LOST:
+                    message += " That most often means that the service ran out of memory."
                 self._jobs.fail(commit.session, commit.job, errors.Internal(message, reason="KEPT_FAILING"))
 
 

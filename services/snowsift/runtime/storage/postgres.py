@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from snowsift.errors import Unavailable
+from snowsift.runtime.storage import releases
 from snowsift.system import authorities
 
 _READ_ONLY, _NO_RIGHT = "25006", "42501"
@@ -58,7 +59,7 @@ def engine(url: sa.URL, **options: Any) -> sa.Engine:
     made = sa.create_engine(
         url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query)),
         # In transaction mode, a pooler gives each transaction a session that lacks the prepared statements.
-        connect_args={"prepare_threshold": None},
+        connect_args={"prepare_threshold": None, "application_name": releases.application_name(url)},
         pool_pre_ping=True,
         max_overflow=20,
         **options,
