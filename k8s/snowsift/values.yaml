@@ -84,6 +84,12 @@ networkPolicy:
     - ipBlock: { cidr: 10.0.0.0/8 }
     - ipBlock: { cidr: 172.16.0.0/12 }
     - ipBlock: { cidr: 192.168.0.0/16 }
+  # Where the Pods that use the blob store get its keys. Empty means "sts" if serviceAccountAnnotations has
+  # eks.amazonaws.com/role-arn, and otherwise "none".
+  #   sts     IAM roles for service accounts. It opens port 443 to every address, since STS and S3 have no fixed ones.
+  #   agent   EKS Pod Identity. It opens the node's agent, and port 443 for S3.
+  #   none    The keys are in the URL, or VPC endpoints of STS and S3 are among `stores`.
+  workloadIdentity: ""
 
 # For the Prometheus operator. The Pods bear prometheus.io annotations in any case.
 podMonitor:
@@ -92,7 +98,7 @@ podMonitor:
 
 # "[::]" where Pods have only IPv6.
 listenHost: 0.0.0.0
-# For a cloud's workload identity, in place of keys in SNOWSIFT_BLOB_URL.
+# For a cloud's workload identity, in place of keys in SNOWSIFT_BLOB_URL. See networkPolicy.workloadIdentity.
 serviceAccountAnnotations: {}
 # Set it to null on OpenShift, which picks them itself.
 podUser: { runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001 }
@@ -110,6 +116,7 @@ defaults:
   scratch: 20Gi
   nodeSelector: {}
   tolerations: []
+  runtimeClassName: ""
   podAnnotations: {}
 
 components:
@@ -143,7 +150,8 @@ components:
     tasksPerReplica: 1
     resources: { requests: { cpu: "2", memory: 4Gi }, limits: { cpu: "4", memory: 12Gi } }
   intake: { concurrency: 1 }
-  # Its GPU limit places it on a GPU node.
+  # Its GPU limit places it on a GPU node. Where NVIDIA's runtime is not the nodes' default, as on k3s and RKE2, give it
+  # `runtimeClassName: nvidia`.
   triton:
     tolerations: [{ key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }]
     resources: { requests: { cpu: "2", memory: 4Gi }, limits: { cpu: "4", memory: 8Gi, nvidia.com/gpu: 1 } }

@@ -1,7 +1,10 @@
 import json
+import os
 import re
+import subprocess
 import tomllib
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,6 +12,7 @@ from snowsift.runtime import listening
 from snowsift.runtime.settings import QUEUES, SERVICES, Settings
 from tests.kubernetes import chart
 from tests.kubernetes.chart import CHART, NEEDED, ROOT, named, pod_spec, render
+from tests.support import eventually
 
 pytestmark = pytest.mark.slow
 TRIAL = ("--values", CHART / "values-trial.yaml")
@@ -22,13 +26,14 @@ EVERYTHING = {
     "backups": {"claim": "backups", "restore": "last"},
     "autoscaling": {"queues": "external"},
     "service": {"type": "LoadBalancer"},
-    "components": {"train": {"image": "deep"}},
+    "components": {"train": {"image": "deep"}, "triton": {"runtimeClassName": "nvidia"}},
 }
 CASES = {
     "plain": ({}, ()),
     "trial": ({}, TRIAL),
     "everything": (EVERYTHING, ()),
     "bucket": ({"encoder": {"fromBucket": True}, "podUser": None, "listenHost": "[::]"}, ()),
+    "identity": ({"networkPolicy": {"workloadIdentity": "agent"}}, ()),
 }
 
 
@@ -68,13 +73,46 @@ def test_that_check_refuses_a_pod_that_runs_as_root(api, restricted):
     assert refused.returncode and "PodSecurity" in refused.stderr
 
 
-def test_helm_installs_and_upgrades_it_and_migrates_each_time(api, restricted):
-    jobs = set()
-    for values in ({}, EVERYTHING):
-        arguments = ("upgrade", "--install", "snowsift", CHART, *restricted, "--values", "-")
-        assert "helm test" in api.run("helm", *arguments, given=json.dumps(NEEDED | values)).stdout
-        jobs |= set(api.run("kubectl", "get", "jobs", *restricted, "--output", "name").stdout.split())
-    assert len([each for each in jobs if "migrate" in each]) == 2
+def end_check(api, namespace, succeeds):
+    """Ends the upgrade's check as the Job controller would, once Helm has made it."""
+    job, now = "job/snowsift-upgrade-check", "2030-01-01T00:00:00Z"
+
+    def is_new():
+        found = api.run("kubectl", "get", job, *namespace, "--output", "json", check=False)
+        return not found.returncode and not json.loads(found.stdout)["status"]
+
+    kinds = ("SuccessCriteriaMet", "Complete") if succeeds else ("FailureTarget", "Failed")
+    status = {"startTime": now, "conditions": [{"type": kind, "status": "True"} for kind in kinds]}
+    status |= {"completionTime": now, "succeeded": 1} if succeeds else {"failed": 1}
+    eventually(is_new)
+    patch = json.dumps({"status": status})
+    api.run("kubectl", "patch", job, *namespace, "--subresource=status", "--type=merge", "--patch", patch)
+
+
+def test_helm_upgrades_it_only_after_the_check_and_migrates_each_time(api, restricted):
+    def helm(values):
+        arguments = ("upgrade", "--install", "snowsift", CHART, *restricted, "--timeout=2m", "--values", "-")
+        return api.run("helm", *arguments, given=json.dumps(NEEDED | values), check=False)
+
+    def upgrade(check_succeeds):
+        with ThreadPoolExecutor(1) as thread:
+            upgrading = thread.submit(helm, EVERYTHING)
+            end_check(api, restricted, check_succeeds)
+            return upgrading.result()
+
+    def listed(kind, field):
+        return set(api.run("kubectl", "get", kind, *restricted, f"-o=jsonpath={{..{field}}}").stdout.split())
+
+    assert "helm test" in helm({}).stdout
+    images, jobs = listed("deployments", "image"), listed("jobs", "metadata.name")
+    assert "pre-upgrade hooks failed" in upgrade(check_succeeds=False).stderr
+    assert listed("deployments", "image") == images
+    # The guide's steps. No garbage collector runs here, so the failed check is deleted by hand too.
+    api.run("kubectl", "delete", "deployments", *restricted, "--selector=app.kubernetes.io/instance=snowsift")
+    api.run("kubectl", "delete", "job/snowsift-upgrade-check", *restricted)
+    assert "helm test" in upgrade(check_succeeds=True).stdout
+    assert {each.rpartition(":")[2] for each in listed("deployments", "image")} == {"7"}
+    assert len([each for each in jobs | listed("jobs", "metadata.name") if "migrate" in each]) == 2
 
 
 def test_each_service_and_queue_has_a_deployment_that_is_probed_bounded_and_fenced():
@@ -98,6 +136,8 @@ def test_each_service_and_queue_has_a_deployment_that_is_probed_bounded_and_fenc
         assert {"cpu", "memory"} <= set(container["resources"]["requests"])
         assert name == "triton" or "grpc" in container["readinessProbe"]
     assert pod_spec(deployments["triton"])["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == 1
+    classes = {name: pod_spec(each).get("runtimeClassName") for name, each in deployments.items()}
+    assert classes == dict.fromkeys(deployments) | {"triton": "nvidia"}
 
 
 def test_a_pod_gets_by_reference_only_the_secrets_that_it_needs():
@@ -120,16 +160,32 @@ def test_the_settings_allow_listening_on_every_address(monkeypatch):
     listening.check(settings.web_listen, settings, has_tls=bool(settings.tls_folder))
 
 
-def test_only_the_download_of_the_encoder_leaves_the_sites_networks():
-    def leaving(values):
-        policies = named(render(values), "NetworkPolicy")
-        return {
-            name: [each["port"] for each in rule["ports"]]
-            for name, policy in policies.items()
-            for rule in policy["spec"]["egress"]
-            if "to" not in rule
-        }
+def leaving(values, to=None):
+    """The ports that each component may reach at these peers, or by default at any address."""
+    return {
+        name: [each["port"] for each in rule["ports"]]
+        for name, policy in named(render(values), "NetworkPolicy").items()
+        for rule in policy["spec"]["egress"]
+        if rule.get("to") == to
+    }
 
+
+def test_a_workload_identity_is_open_to_the_pods_that_use_the_bucket():
+    users = {*SERVICES, *QUEUES, "intake", "upkeep"} - {"embedding"}
+    opened = {"pods": [53, 53]} | {name: [443] for name in users}
+    with_role = EVERYTHING | {
+        "serviceAccountAnnotations": {"eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/a"}
+    }
+    assert leaving(with_role) == opened
+    assert leaving(with_role | {"networkPolicy": {"workloadIdentity": "none"}}) == {"pods": [53, 53]}
+    with_agent = EVERYTHING | {"networkPolicy": {"workloadIdentity": "agent"}}
+    agent = [{"ipBlock": {"cidr": cidr}} for cidr in ("169.254.170.23/32", "fd00:ec2::23/128")]
+    assert leaving(with_agent) == opened
+    assert leaving(with_agent, agent) == {name: [80] for name in users}
+    assert "triton" in leaving(with_agent | {"encoder": {"fromBucket": True}}, agent)
+
+
+def test_only_the_download_of_the_encoder_leaves_the_sites_networks():
     assert leaving({}) == {"pods": [53, 53], "embedding": [443]}
     assert leaving(EVERYTHING) == {"pods": [53, 53]}
 
@@ -148,6 +204,7 @@ def test_keda_and_the_prometheus_operator_are_used_on_request():
         ({"settings": {"SNOWSIFT_DATABASE_URL": "postgresql://a:b@c/d"}}, "is a secret"),
         ({"components": {"orc": {"replicas": 2}}}, "no component orc"),
         ({"autoscaling": {"queues": "yes"}}, "keda, external or empty"),
+        ({"networkPolicy": {"workloadIdentity": "yes"}}, "sts, agent, none or empty"),
         ({"encoder": {"claim": "a", "fromBucket": True}}, "Give either"),
         ({"backups": {"restore": "last"}}, "Set backups.claim"),
     ],
@@ -164,3 +221,30 @@ def test_the_images_hold_all_of_snowsifts_dependencies_between_them_at_its_versi
         each.partition(">")[0] for each in declared
     }
     assert f"appVersion: {project['project']['version']}\n" in (CHART / "Chart.yaml").read_text()
+
+
+def test_triton_has_the_onnx_runtime_of_the_other_images():
+    ours = re.findall(r"(?m)^onnxruntime==(\S+)", (ROOT / "requirements.lock").read_text())
+    assert re.findall(r"(?m)^onnxruntime-gpu==(\S+)", (ROOT / "docker" / "triton.lock").read_text()) == ours
+
+
+@pytest.mark.parametrize(
+    ("given", "index", "goes_to_pytorch"),
+    [
+        ({}, "", True),
+        ({"PIP_INDEX_URL": "https://mirror.example.org"}, "https://mirror.example.org", False),
+        ({"UV_DEFAULT_INDEX": "https://mirror.example.org"}, "https://mirror.example.org", False),
+        ({"UV_FIND_LINKS": "/wheels"}, "", False),
+    ],
+)
+def test_the_deep_image_keeps_to_a_sites_mirror(tmp_path, given, index, goes_to_pytorch):
+    (tmp_path / "lib/python3.11/site-packages").mkdir(parents=True)
+    (tmp_path / "uv").write_text('#!/bin/sh\necho "[$UV_DEFAULT_INDEX] $*"\n')
+    (tmp_path / "uv").chmod(0o700)
+    environment = given | {"PATH": f"{tmp_path}:{os.defpath}"}
+    calls = subprocess.check_output(
+        [ROOT / "docker/install.sh", "deep", tmp_path], env=environment, text=True
+    )
+    (call,) = (line for line in calls.splitlines() if "torch==" in line)
+    assert call.startswith(f"[{index}]") and ("--torch-backend" in call) == goes_to_pytorch
+    assert "TORCH_BACKEND" not in (ROOT / "docker" / "Dockerfile").read_text()

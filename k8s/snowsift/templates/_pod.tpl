@@ -4,6 +4,9 @@
 {{ include "snowsift.restrictedPod" (list $root $v.podUser) }}
 nodeSelector: {{ toJson $c.nodeSelector }}
 tolerations: {{ toJson $c.tolerations }}
+{{- with $c.runtimeClassName }}
+runtimeClassName: {{ quote . }}
+{{- end }}
 volumes:
 {{- range $name, $volume := include "snowsift.volumes" . | fromYaml }}
   - {{ omit $volume "mount" | merge (dict "name" $name) | toJson }}

@@ -13,6 +13,20 @@ spec:
   backoffLimit: 10
   template: {{- $pod | nindent 4 }}
 {{- end }}
+---
+# It fails while a release that cannot run beside this one is connected, and Helm then changes nothing.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ include "snowsift.id" (list . "upgrade-check") }}
+  labels: {{ include "snowsift.selector" (list . "upkeep") }}
+  annotations:
+    helm.sh/hook: pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-failed
+spec:
+  backoffLimit: 0
+  template: {{- include "snowsift.upkeep" (list . "migrate" "--check") | nindent 4 }}
 {{- if .Values.backups.claim }}
 ---
 apiVersion: batch/v1

@@ -2,6 +2,11 @@
 {{- if $policy.enabled }}
 {{- $ours := dict "podSelector" (dict "matchLabels" (include "snowsift.selector" (list . "") | fromJson)) | toJson }}
 {{- $downloads := not (or .Values.encoder.claim .Values.encoder.fromBucket) }}
+{{- $hasRole := hasKey (.Values.serviceAccountAnnotations | default dict) "eks.amazonaws.com/role-arn" }}
+{{- $identity := $policy.workloadIdentity | default (ternary "sts" "none" $hasRole) }}
+{{- if not (has $identity (list "sts" "agent" "none")) }}
+  {{- fail "networkPolicy.workloadIdentity is sts, agent, none or empty." }}
+{{- end }}
 # Closes every Pod of the release, but for name lookups and metrics. The others each open a way.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -37,8 +42,13 @@ spec:
     {{- with $policy.stores }}
     - to: {{ toJson . }}
     {{- end }}
-    {{- if and $c.encodes $downloads }}
+    {{- $hasBucket := or (has "BLOB_URL" $c.keys) (and $c.encodes $.Values.encoder.fromBucket) }}
+    {{- if or (and $c.encodes $downloads) (and $hasBucket (ne $identity "none")) }}
     - ports: [{ port: 443 }]
+    {{- end }}
+    {{- if and $hasBucket (eq $identity "agent") }}
+    - to: [{ ipBlock: { cidr: 169.254.170.23/32 } }, { ipBlock: { cidr: "fd00:ec2::23/128" } }]
+      ports: [{ port: 80 }]
     {{- end }}
 {{- end }}
 {{- range $name, $store := include "snowsift.trialStores" . | fromYaml }}
