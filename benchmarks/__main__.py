@@ -32,6 +32,8 @@ NAMES = (
     "ocr_replicas",
     "key_press",
     "kills",
+    "job_faults",
+    "upgrade",
     "tables",
     "from_column",
     "gwas_table",

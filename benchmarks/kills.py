@@ -72,17 +72,36 @@ def embedded(folder: Path) -> Iterator[Deployment]:
 
 
 @contextmanager
-def cluster(folder: Path) -> Iterator[Deployment]:
+def cluster(folder: Path, corpora: Sequence[str] = (), *, everything: bool = False) -> Iterator[Deployment]:
+    """Gives the processes in `VICTIMS`, or `everything`, with an inbox that takes these corpora."""
     stores = Stores.under(folder)
-    layout = Cluster(folder / "snowsift", stores, settings=SHORT_LEASES)
+    layout = Cluster(folder / "snowsift", stores, corpora=corpora, settings=SHORT_LEASES)
     busy = {name: layout.processes[name] for names in VICTIMS.values() for name in names}
+    servers = [*stores.servers, layout.intake] if everything else stores.servers
     try:
-        start_all(stores.servers)
+        layout.inbox.mkdir()
+        start_all(servers)
         stores.postgres.create_database("snowsift")
         stores.s3.create_bucket("snowsift")
-        yield Deployment(layout.folder, layout.address, layout.settings(), busy, stores.servers)
+        processes = layout.processes if everything else busy
+        yield Deployment(layout.folder, layout.address, layout.settings(), processes, stores.servers)
     finally:
-        stop_all(stores.servers)
+        stop_all(servers)
+
+
+@contextmanager
+def forked(on: Deployment) -> Iterator[dict[str, Fork]]:
+    """Starts a deployment's processes, and kills them in the end."""
+    (temporary := on.folder / "temporary").mkdir()
+    forks = {label: Fork(server, temporary) for label, server in on.processes.items()}
+    try:
+        for action in (Fork.launch, Fork.wait):
+            for fork in forks.values():
+                action(fork)
+        yield forks
+    finally:
+        for fork in forks.values():
+            fork.kill()
 
 
 @dataclass
@@ -194,48 +213,41 @@ def measure(mode: str, kills: int, seed: int) -> dict[str, object]:
         tempfile.TemporaryDirectory() as name,
         {"embedded": embedded, "cluster": cluster}[mode](Path(name)) as on,
     ):
-        temporary, home = on.folder / "temporary", Path(on.environment["SNOWSIFT_HOME"])
-        temporary.mkdir()
-        forks = {label: Fork(server, temporary) for label, server in on.processes.items()}
-        try:
-            for action in (Fork.launch, Fork.wait):
-                for fork in forks.values():
-                    action(fork)
-            with Client(on.address, home=home, patience=120) as client:
-                trial = Trial(on, forks, client, Path(name), random.Random(seed))
-                _, seconds = timed(trial.run, kills)
-            temporary_files = leftovers.files_in(temporary)
-        finally:
-            for fork in forks.values():
-                fork.kill()
+        home = Path(on.environment["SNOWSIFT_HOME"])
+        with forked(on) as forks, Client(on.address, home=home, patience=120) as client:
+            trial = Trial(on, forks, client, Path(name), random.Random(seed))
+            _, seconds = timed(trial.run, kills)
+            found = _deleted_text(on, trial) | left_behind(on)
         counted = ("Operations", "Kills", "Kills before the operation had ended", *FAULTS)
-        return {
-            **{each: trial.totals[each] for each in counted},
-            "Temporary files": len(temporary_files),
-            **_left_in_stores(on, trial),
-            "Seconds": round(seconds),
-        }
+        return {**{each: trial.totals[each] for each in counted}, **found, "Seconds": round(seconds)}
 
 
-def _left_in_stores(on: Deployment, trial: Trial) -> dict[str, object]:
-    stores = {
-        each: on.environment.get(f"SNOWSIFT_{each.upper()}", "") for each in ("database_url", "blob_url")
-    }
-    parts, words = (
-        Dependencies.for_maintenance(Settings(home=on.environment["SNOWSIFT_HOME"], **stores)),
-        trial.deleted_words,
-    )
-    found: dict[str, object] = {
+def stores_of(on: Deployment) -> Dependencies:
+    urls = {each: on.environment.get(f"SNOWSIFT_{each.upper()}", "") for each in ("database_url", "blob_url")}
+    return Dependencies.for_maintenance(Settings(home=on.environment["SNOWSIFT_HOME"], **urls))
+
+
+def _deleted_text(on: Deployment, trial: Trial) -> dict[str, object]:
+    words = trial.deleted_words
+    return {
         "Deleted revisions": len(words),
         "… with text in Snowsift's files": len(
             trial.words_on_disk | leftovers.words_in_files(on.folder, words)
         ),
-        "… with text in a row or a blob": len(leftovers.words_in_stores(parts, words)),
+        "… with text in a row or a blob": len(leftovers.words_in_stores(stores_of(on), words)),
         "… with text in a store server's files": ", ".join(
             f"{server.name} {len(leftovers.words_in_files(server.folder, words))}"
             for server in on.stores
             if server.name != "triton"
         ),
+    }
+
+
+def left_behind(on: Deployment) -> dict[str, object]:
+    """Counts the files that should not be there, and those that should. No job may be running."""
+    parts = stores_of(on)
+    found: dict[str, object] = {
+        "Temporary files": len(leftovers.files_in(on.folder / "temporary")),
         "Missing or damaged blobs": len(leftovers.faulty_blobs(parts)),
         "Orphan or partial blobs": len(leftovers.stray_blobs(parts)),
     }
