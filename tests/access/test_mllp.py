@@ -127,6 +127,10 @@ def test_a_bad_frame_is_answered_and_the_connection_goes_on(listen, admin, corpu
         while received.count(b"\x1c\r") < 2:
             received += client.socket.recv(4096)
         assert received.count(b"MSA|AA|") == 2
+        client.send(f"Lost text.\r{note('T02', 'A')}".encode())
+        assert b"MSA|AR|" in client.recv()
+        client.socket.sendall(f"POST / HTTP/1.1\r\n\r\n\x0b{note('T02', 'A')}\x1c\r".encode())
+        assert b"MSA|AR||A message must stand between" in client.socket.recv(4096)
     assert len(list(admin.documents(corpus))) == 2
 
 

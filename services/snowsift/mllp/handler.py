@@ -34,6 +34,7 @@ _NO_PATIENTS = Result(
     "A merge needs the patient's number in PID-3, and the prior one in MRG-1.",
     Condition.REQUIRED_FIELD_MISSING,
 )
+_START = re.compile(rb"(\xef\xbb\xbf)?\s*MSH")
 _MERGE_REFUSALS = ("ALREADY_MERGED", "CASE_DELETED")
 
 
@@ -48,7 +49,8 @@ class MessageHandler:
             # The frame has ended, so its last segment is whole.
             data = frame if frame.endswith((b"\r", b"\n")) else frame + b"\r"
             found = list(islice(segments.messages(data, ""), 2))
-            if len(found) != 1 or not found[0].segments:
+            # The reader would pass over whatever stands before the header.
+            if not _START.match(data) or len(found) != 1 or not found[0].segments:
                 return _NOT_ONE_MESSAGE
             header = found[0].segments[0]
             if not (name := senders.of_message(allowed, header)):

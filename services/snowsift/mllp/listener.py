@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO
 
-from hl7.mllp import HL7StreamReader, HL7StreamWriter, start_hl7_server
+from hl7.mllp import HL7StreamReader, HL7StreamWriter, InvalidBlockError, start_hl7_server
 from hl7.mllp.streams import CARRIAGE_RETURN, END_BLOCK, START_BLOCK
 
 from snowsift.client import Client
@@ -31,6 +31,8 @@ FRAME_SECONDS = 300
 STRANGER_SECONDS = 10
 _IN_MEMORY_BYTES = 1 << 20
 _END = END_BLOCK + CARRIAGE_RETURN
+_BETWEEN_FRAMES = b"\r\n\t \0"
+_NOT_MLLP = Result("AR", "A message must stand between the bytes 0B and 1C 0D. Set the sender to MLLP.")
 _TOO_LARGE = Result("AE", f"The message is larger than the limit of {MAX_MLLP_BYTES >> 20} MiB.")
 _log = logging.getLogger("snowsift")
 
@@ -91,6 +93,8 @@ class MllpListener:
                     self._connections.add(writer)
                     while not self._stopping.is_set():
                         await self._answer_next(reader, writer, allowed)
+            except InvalidBlockError:
+                await _reply(writer, b"", _NOT_MLLP)
             finally:
                 self._connections.discard(writer)
                 writer.close()
@@ -134,8 +138,10 @@ async def _read_frame(reader: HL7StreamReader, file: IO[bytes], limit: int) -> b
     The library's `readblock` holds a frame in memory, loses one that follows a stray line end, and drops the
     header of one that is too large, which its ACK needs.
     """
-    while await reader.readexactly(1) != START_BLOCK:
-        pass
+    while (byte := await reader.readexactly(1)) != START_BLOCK:
+        # To skip more would let a web page wrap a frame in an HTTP request from an allowed machine.
+        if byte not in _BETWEEN_FRAMES:
+            raise InvalidBlockError
     size, has_ended = 0, False
     async with asyncio.timeout(FRAME_SECONDS):
         while not has_ended:
