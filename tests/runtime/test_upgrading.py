@@ -58,7 +58,7 @@ def test_only_the_connections_of_another_release_count(database):
         pytest.raises(FailedPrecondition, match=r"from 127\.0\.0\.1\."),
     ):
         schema.check_upgrade(database)
-    named = Database(f"{url_of(database)}?application_name=ward")
+    named = Database(database.engine.url.update_query_dict({"application_name": "ward"}))
     with connected(database, "ward"), pytest.raises(FailedPrecondition, match="earlier Snowsift"):
         schema.check_upgrade(named)
 
