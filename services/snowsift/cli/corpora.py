@@ -20,12 +20,13 @@ def list_corpora(client: Client, form: OutputFormat = Format.TABLE) -> None:
         {
             "corpus": names.last(corpus.name),
             "documents": corpus.document_count,
+            "unreadable": corpus.unreadable_count,
             "sentences": corpus.occurrence_count,
             "encoders": ", ".join(each.model for each in corpus.encoders),
         }
         for corpus in client.corpora()
     ]
-    if not print_rows(rows, form, ("corpus", "documents", "sentences", "encoders")):
+    if not print_rows(rows, form, ("corpus", "documents", "sentences", "encoders", "unreadable")):
         say("There is no corpus yet. Make one with: snowsift ingest CORPUS PATH")
 
 

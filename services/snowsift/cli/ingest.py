@@ -6,6 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -150,8 +151,7 @@ class BatchImport:
             self._cut_off()
             raise
         self._bars.hide(_BAR)
-        held = self._client.corpus(self._name)
-        size = f"{count(held.document_count, 'document')} and {count(held.occurrence_count, 'sentence')}"
+        size = outcomes.holdings(self._client.corpus(self._name))
         say(f"{outcomes.summary(self._counts)}. The corpus {self._corpus} holds {size}.")
 
     def _send_all(self) -> None:
@@ -197,7 +197,9 @@ class BatchImport:
             if state.done_count < state.total_count:
                 self._note = f"documents; page {state.done_count} of {state.total_count} in {source.name}"
             return
-        outcome = outcomes.of_operation(operation, source.document_id)
+        outcome = outcomes.of_operation(
+            operation, source.document_id, partial(self._client.document, self._name)
+        )
         if source.version and not source.version.has_text and source.document_id in self._with_text:
             # A notice was read before the message that has its text, which is no failure.
             outcome = outcomes.Outcome("updated") if outcome.word == outcomes.UNREADABLE else outcome

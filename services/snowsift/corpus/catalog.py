@@ -169,14 +169,24 @@ def _state(
 
 
 def corpus_message(session: Session, corpus: Corpus) -> pb.Corpus:
-    totals = sa.func.count(Document.id), sa.func.coalesce(sa.func.sum(Revision.occurrence_count), 0)
-    document_count, occurrence_count = session.execute(documents(corpus).with_only_columns(*totals)).one()
+    without_text = Revision.id.is_(None) & IN_FORCE
+    totals = documents(corpus).with_only_columns(
+        sa.func.count(Document.id),
+        sa.func.coalesce(sa.func.sum(Revision.occurrence_count), 0),
+        sa.func.count(Document.id).filter(without_text, Document.error != ""),
+        sa.func.count(Document.id).filter(without_text, Document.error == ""),
+        sa.func.count(Document.id).filter(~IN_FORCE),
+    )
+    document_count, occurrence_count, unreadable, pending, withdrawn = session.execute(totals).one()
     return pb.Corpus(
         name=corpus.name,
         uid=names.permanent_id(corpus.name),
         etag=etags.of(corpus.name, naming.name_of(session, corpus.name), corpus.position),
         document_count=document_count,
         occurrence_count=int(occurrence_count),
+        unreadable_count=unreadable,
+        pending_count=pending,
+        withdrawn_count=withdrawn,
         encoders=encoders_of(corpus),
         creator=corpus.creator,
         create_time=requests.timestamp(corpus.create_time),

@@ -12,6 +12,7 @@ from snowsift.corpus.details import folded
 from snowsift.corpus.orm import CaseAlias, Corpus, Document, Revision
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage import matching
 from snowsift.v1 import corpus_pb2 as pb
 
 MAX_QUERY = 200
@@ -43,18 +44,18 @@ def for_criteria(
     session: Session, corpus: Corpus, criteria: pb.DocumentCriteria, path: str
 ) -> Iterator[sa.ColumnElement[bool]]:
     """Yields the conditions. An error names the criteria by `path`."""
+    criteria.first_date, criteria.last_date = criteria.first_date.strip(), criteria.last_date.strip()
     uploads.check_details(criteria, path, ("first_date", "last_date"))
+    if criteria.last_date and criteria.first_date[: len(criteria.last_date)] > criteria.last_date:
+        raise InvalidArgument("The first date is after the last.", field=f"{path}.first_date")
     if case_id := criteria.case_id.strip():
         yield Document.case_id.in_(_cases(session, corpus, case_id))
     if wanted := folded(criteria.type):
         types = session.scalars(sa.select(Document.type).filter_by(corpus_id=corpus.id).distinct())
         yield Document.type.in_([each for each in types if folded(each) == wanted])
     yield from _in_period(criteria.first_date, criteria.last_date)
-    # A path into the JSON would not do for a key with quotes or dots.
-    json_pairs = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
     for key, value in criteria.metadata.items():
-        pairs = json_pairs(Document.free_metadata).table_valued("key", "value")
-        yield sa.exists().where(pairs.c.key == key, pairs.c.value == value)
+        yield matching.has_pair(session, Document.free_metadata, key, value)
 
 
 def _cases(session: Session, corpus: Corpus, case_id: str) -> list[str]:
@@ -74,5 +75,3 @@ def _in_period(first: str, last: str) -> Iterator[sa.ColumnElement[bool]]:
         yield (Document.date >= first) | Document.date.in_([first[: len("YYYY")], first[: len("YYYY-MM")]])
     if last:
         yield (Document.date != "") & (sa.func.substr(Document.date, 1, len(last)) <= last)
-        if first[: len(last)] > last:
-            yield sa.false()

@@ -95,8 +95,10 @@ def problems(pages: Iterable[Page]) -> list[PageProblem]:
 
 
 def unread_in(document: Document) -> str:
-    pending = document.state == Document.STATE_PENDING
-    return unread("It is waiting to be read." if pending else document.error, document.page_problems)
+    error = "It is waiting to be read." if document.state == Document.STATE_PENDING else document.error
+    if error and document.state == Document.STATE_PARTLY_READ:
+        error = f"Its newest file could not be read, so the earlier copy is still in use. {error}"
+    return unread(error, document.page_problems)
 
 
 def unread(error: str, page_problems: Sequence[PageProblem]) -> str:

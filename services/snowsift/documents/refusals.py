@@ -24,9 +24,8 @@ def only_pictures() -> UnreadableFile:
 
 def holds_many(noun: str) -> UnreadableFile:
     return UnreadableFile(
-        f"The file is {noun}, which holds many documents, and this call takes one. Set `unpack` in "
-        "the request or the message, or give the file to `snowsift ingest`, `text` or `predict`, to the "
-        "Documents page, or to the client's `import_all` or `predict_all`.",
+        f"The file is {noun}, which holds many documents, but it was sent as one. Send only one of its "
+        "documents, or import it with unpacking, as the Documents page and `snowsift ingest` do.",
         reason="FILE_HOLDS_MANY",
     )
 

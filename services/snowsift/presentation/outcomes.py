@@ -1,6 +1,7 @@
 """This module counts and describes what an import did, in the same words in the terminal and on the page."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from google.longrunning.operations_pb2 import Operation
@@ -8,10 +9,10 @@ from google.longrunning.operations_pb2 import Operation
 from snowsift import names
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.refusals import NO_DOCUMENT
-from snowsift.errors import AlreadyExists, InvalidArgument
+from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
 from snowsift.text.plurals import count
 from snowsift.v1.common_pb2 import OperationMetadata
-from snowsift.v1.corpus_pb2 import Document, ImportDocumentResponse, ImportProblem
+from snowsift.v1.corpus_pb2 import Corpus, Document, ImportDocumentResponse, ImportProblem
 
 Refusal = InvalidArgument | AlreadyExists
 DOCUMENT_EXISTS, DOCUMENT_DELETED = "DOCUMENT_EXISTS", "DOCUMENT_DELETED"
@@ -42,10 +43,20 @@ class Outcome:
     response: ImportDocumentResponse = field(default_factory=ImportDocumentResponse)
 
 
-def of_operation(operation: Operation, asked_id: str) -> Outcome:
-    """Describes an import that has ended. `asked_id` is the id under which its file was sent."""
+def of_operation(
+    operation: Operation, asked_id: str, stored: Callable[[str], Document] = lambda _: Document()
+) -> Outcome:
+    """Describes an import that has ended. `asked_id` is the id under which its file was sent.
+
+    `stored` gets a document by its id, to tell whether an earlier copy outlasts a failure.
+    """
     if operation.HasField("error"):
-        return Outcome(UNREADABLE, [operation.error.message])
+        has_earlier = False
+        with suppress(NotFound, InvalidArgument):
+            has_earlier = bool(stored(target_of(operation)).revision)
+        return Outcome(
+            UNREADABLE, [operation.error.message + " The earlier copy is still in use." * has_earlier]
+        )
     response = ImportDocumentResponse.FromString(operation.response.value)
     document, remarks = response.document, []
     if response.outcome == response.OUTCOME_REPLACED:
@@ -98,6 +109,27 @@ def summary(counts: Mapping[str, int]) -> str:
         *(word for word in sorted(counts) if counts[word] and word not in ALWAYS_COUNTED),
     ]
     return ", ".join(f"{counts.get(word, 0):,} {word}" for word in words)
+
+
+def read_count(corpus: Corpus) -> int:
+    """Returns how many of a corpus's documents have a text that is in use."""
+    return corpus.document_count - corpus.unreadable_count - corpus.pending_count - corpus.withdrawn_count
+
+
+def holdings(corpus: Corpus) -> str:
+    """Says what a corpus holds, and keeps the documents that have no text apart from the others.
+
+    >>> holdings(Corpus(document_count=11, unreadable_count=8, occurrence_count=40))
+    '3 documents with 40 sentences, and 8 that could not be read'
+    """
+    others = {
+        "that could not be read": corpus.unreadable_count,
+        "waiting to be read": corpus.pending_count,
+        "withdrawn": corpus.withdrawn_count,
+    }
+    parts = [f"{count(read_count(corpus), 'document')} with {count(corpus.occurrence_count, 'sentence')}"]
+    *first, last = parts + [f"{number:,} {words}" for words, number in others.items() if number]
+    return ", ".join([*first, f"and {last}" if first else last])
 
 
 def describe(problem: ImportProblem) -> str:

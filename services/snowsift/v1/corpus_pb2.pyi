@@ -40,6 +40,9 @@ class Corpus(_message.Message):
     UID_FIELD_NUMBER: _builtins.int
     ETAG_FIELD_NUMBER: _builtins.int
     ENCODERS_FIELD_NUMBER: _builtins.int
+    UNREADABLE_COUNT_FIELD_NUMBER: _builtins.int
+    PENDING_COUNT_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_COUNT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """`corpora/{corpus}`."""
     document_count: _builtins.int
@@ -52,6 +55,12 @@ class Corpus(_message.Message):
     """An id that never changes and is never used again. It can stand for `{corpus}` in any name."""
     etag: _builtins.str
     """Changes with the name, and with every change to a document."""
+    unreadable_count: _builtins.int
+    """How many of its documents have no text, because no file of theirs could be read."""
+    pending_count: _builtins.int
+    """How many of them are waiting to be read."""
+    withdrawn_count: _builtins.int
+    """How many of them their senders have withdrawn."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When it was made."""
@@ -73,10 +82,13 @@ class Corpus(_message.Message):
         uid: _builtins.str = ...,
         etag: _builtins.str = ...,
         encoders: _abc.Iterable[_embedding_pb2.Encoder] | None = ...,
+        unreadable_count: _builtins.int = ...,
+        pending_count: _builtins.int = ...,
+        withdrawn_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "encoders", b"encoders", "etag", b"etag", "name", b"name", "occurrence_count", b"occurrence_count", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "creator", b"creator", "document_count", b"document_count", "encoders", b"encoders", "etag", b"etag", "name", b"name", "occurrence_count", b"occurrence_count", "pending_count", b"pending_count", "uid", b"uid", "unreadable_count", b"unreadable_count", "withdrawn_count", b"withdrawn_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1431,10 +1443,10 @@ class DocumentCriteria(_message.Message):
     first_date: _builtins.str
     """The earliest date, as YYYY-MM-DD. A document without a date does not meet it."""
     last_date: _builtins.str
-    """The latest date, likewise."""
+    """The latest date, likewise. One before `first_date` is refused."""
     @_builtins.property
     def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The value that each of up to 64 keys of the metadata must have."""
+        """The value that each of up to 64 keys of the metadata must have. Letter case and stray spaces are ignored."""
 
     def __init__(
         self,

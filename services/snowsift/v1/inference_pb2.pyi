@@ -1067,7 +1067,9 @@ class CaseRowCriteria(_message.Message):
 
     @_builtins.property
     def fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The value that each of up to 64 fields must have. An empty value asks for the cases without that field."""
+        """The value that each of up to 64 fields must have. An empty value asks for the cases without that field.
+        Letter case and stray spaces are ignored, in the name and in the value.
+        """
 
     @_builtins.property
     def values(self) -> _containers.RepeatedCompositeFieldContainer[Global___CaseRowCriteria.Value]:

@@ -200,14 +200,21 @@ def list_answers(
 
 
 @app.command()
-def disagreements(client: Client, name: ConceptName, form: OutputFormat = Format.TABLE) -> None:
+def disagreements(
+    client: Client,
+    name: ConceptName,
+    settled: Annotated[
+        bool, typer.Option("--settled", help="List the settled ones too, and who settled.")
+    ] = False,
+    form: OutputFormat = Format.TABLE,
+) -> None:
     """Print the answers on each sentence in dispute. Settle one with `answer add --settles`."""
     rows = (
         {**_row(answer), "etag": dispute.etag}
-        for dispute in client.disagreements(name)
-        for answer in dispute.answers
+        for dispute in client.disagreements(name, show_settled=settled)
+        for answer in (*dispute.answers, *[dispute.settlement] * (settled and dispute.HasField("settlement")))
     )
-    brief = ("sentence_id", "verdict", "reviewer", "document", "text")
+    brief = ("sentence_id", "verdict", "reviewer", *["settles"] * settled, "document", "text")
     shown = print_rows(rows, form, (*_BRIEF, *_REST, "etag", "section"), brief)
     if client.concept(name).tally.hidden:
         warn("Your own disagreements are left out until you have given your second answers.")

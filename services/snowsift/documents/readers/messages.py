@@ -39,8 +39,8 @@ def documents(path: Path, file_format: formats.Format, encoding: str) -> list[So
     patients = {source.details.case_id for source in sources if source.details.case_id or not source.fault}
     if len(patients) > 1 or (patients == {""} and len(sources) > 1):
         raise UnreadableFile(
-            "The file holds documents of several patients, and this call takes those of one. Give it to "
-            "an import, to `snowsift text` or `predict`, or to the client's `predict_all`.",
+            "The file holds documents of several patients, but it was sent as those of one. Send each "
+            "patient's apart, or import it with unpacking, as the Documents page and `snowsift ingest` do.",
             reason="FILE_HOLDS_MANY",
         )
     return sources

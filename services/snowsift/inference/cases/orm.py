@@ -10,6 +10,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from snowsift.runtime.storage.database import TEXT, Table
+from snowsift.runtime.storage.matching import json_pairs
 from snowsift.v1 import inference_pb2 as pb
 
 WAITING = pb.STATUS_UNSPECIFIED
@@ -64,9 +65,7 @@ YEAR = sa.func.substr(CaseRow.date, sa.literal_column("1"), sa.literal_column("4
 
 def field_value(session: Session, name: str) -> sa.ColumnElement[str]:
     """Returns the value of a CaseRow's field, which is empty where it has none."""
-    # A path into the JSON would not do for a name with quotes or dots.
-    each = sa.func.json_each if session.get_bind().dialect.name == "sqlite" else sa.func.json_each_text
-    pairs = each(CaseRow.fields).table_valued("key", "value")
+    pairs = json_pairs(session, CaseRow.fields)
     value = sa.select(pairs.c.value).where(pairs.c.key == name).correlate(CaseRow).scalar_subquery()
     return sa.func.coalesce(value, sa.literal_column("''"), type_=TEXT)
 

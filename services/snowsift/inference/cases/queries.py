@@ -19,6 +19,7 @@ from snowsift.inference.cases.orm import FOUND, WAITING, YEAR, CaseColumn, CaseR
 from snowsift.inference.cases.table import View
 from snowsift.inference.results import shown_probability
 from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.matching import has_pair
 from snowsift.v1 import inference_pb2 as pb
 
 MOST_CONDITIONS = 64
@@ -142,15 +143,16 @@ def conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> It
         yield CaseRow.id.in_(own.where(CaseResult.shown.in_(list(cell.statuses))))
     yield from (filled_cells.condition(view, value) for value in criteria.values)
     # A date that is only a year or a month meets a period with which it shares a day.
-    if first := _checked_date(criteria.first_date, "criteria.first_date"):
+    if first := _checked_date(criteria.first_date.strip(), "criteria.first_date"):
         yield (CaseRow.date >= first) | CaseRow.date.in_([first[: len("YYYY")], first[: len("YYYY-MM")]])
-    if last := _checked_date(criteria.last_date, "criteria.last_date"):
+    if last := _checked_date(criteria.last_date.strip(), "criteria.last_date"):
         if first[: len(last)] > last:
             raise InvalidArgument("The first date is after the last.", field="criteria.first_date")
         yield (CaseRow.date != "") & (sa.func.substr(CaseRow.date, 1, len(last)) <= last)
     for name, value in criteria.fields.items():
         requests.checked_text(name + value, "criteria.fields", _LONGEST_TEXT)
-        yield field_value(session, name) == value
+        holds = has_pair(session, CaseRow.fields, name, value.strip() or None)
+        yield holds if value.strip() else ~holds
     if text := requests.checked_text(criteria.text, "criteria.text", names.MAX_DOCUMENT_ID).strip():
         yield CaseRow.search_text.contains(text.casefold(), autoescape=True)
     if criteria.case_id:

@@ -29,7 +29,13 @@ from snowsift.presentation.rows import case_key
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import BATCH, batched, insert_missing, insert_or_replace
-from snowsift.v1.corpus_pb2 import Document, GetCaseRequest, ListDocumentsRequest, ListImportProblemsRequest
+from snowsift.v1.corpus_pb2 import (
+    Document,
+    DocumentCriteria,
+    GetCaseRequest,
+    ListDocumentsRequest,
+    ListImportProblemsRequest,
+)
 
 Key = tuple[str, str]
 """A Key is a row's `case_id` and `document_id`."""
@@ -157,11 +163,18 @@ def pending_cause(document_id: str) -> str:
 
 
 def resolve_alias(peers: Peers, corpus: str, case_id: str) -> str:
-    """Returns the case that the id was merged into, or else the id itself."""
+    """Returns the case that the id was merged into, or the only one that differs from it by letter case.
+
+    For lack of both, it returns the id itself.
+    """
     try:
         return case_id and peers.corpus.GetCase(GetCaseRequest(name=names.case(corpus, case_id))).case_id
     except NotFound:
-        return case_id
+        alike = ListStoredDocumentsRequest(
+            parent=corpus, criteria=DocumentCriteria(case_id=case_id), brief=True, page_size=500
+        )
+        cases = {each.document.details.case_id for each in peers.store.ListStoredDocuments(alike).documents}
+        return cases.pop() if len(cases) == 1 else case_id
 
 
 def contents_of(documents: Iterable[tuple[str, str]]) -> str:

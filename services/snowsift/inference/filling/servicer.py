@@ -15,6 +15,7 @@ from snowsift.inference.cases.table import CaseTable
 from snowsift.inference.filling import export, files
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.uploading import chunks_of
+from snowsift.runtime.storage.matching import same_text
 from snowsift.v1 import filling_pb2 as pb
 from snowsift.v1.filling_pb2_grpc import FillingServiceServicer
 
@@ -150,7 +151,16 @@ class FillingServicer(FillingServiceServicer):
             chosen.append(CaseRow.case_id == case_id)
         if request.document_id:
             names.checked_document_id(request.document_id)
-            chosen += (CaseDocument.corpus == table.corpus, CaseDocument.document_id == request.document_id)
+            own, is_named = (
+                CaseDocument.corpus == table.corpus,
+                CaseDocument.document_id == request.document_id,
+            )
+            with self._runtime.database.read() as session:
+                is_known = session.scalar(sa.select(sa.exists().where(own, is_named)))
+            chosen += (
+                own,
+                is_named if is_known else same_text(CaseDocument.document_id, request.document_id),
+            )
         key = (
             (CaseRow.case_id, CaseRow.document_id)
             if table.by_case

@@ -18,6 +18,7 @@ from snowsift.inference.verification.frames import CaseList, Frame
 from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Indices
 from snowsift.learning.counting import NO, OPEN, UNSURE, YES, Cases
+from snowsift.runtime.storage.matching import has_pair
 from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import VERDICT_NO
 from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
@@ -59,11 +60,14 @@ def domain_of(session: Session, listed: CaseList, chosen: Sequence[Condition], b
 
 def check_fields(session: Session, corpus: str, by: str, filtered: Mapping[str, str]) -> None:
     """Refuses a field that no case has, whose count of nothing would pass for a result."""
-    wanted = {name: "criteria.fields" for name, value in filtered.items() if value}
+    wanted = {name: "criteria.fields" for name, value in filtered.items() if value.strip()}
     if by and by not in _DATES:
         wanted[by.removeprefix("fields.")] = "by"
     for name, field in wanted.items():
-        holders = sa.select(CaseRow.id).where(CaseRow.corpus == corpus, field_value(session, name) != "")
+        has_it = (
+            field_value(session, name) != "" if field == "by" else has_pair(session, CaseRow.fields, name)
+        )
+        holders = sa.select(CaseRow.id).where(CaseRow.corpus == corpus, has_it)
         if session.scalar(holders.limit(1)) is None:
             hint = " Count by year, month or a field." * (field == "by")
             raise InvalidArgument(f"No case has a field {name[:80]!r}.{hint}", field=field)

@@ -38,13 +38,24 @@ def matching(
     if request.origins:
         events = [event for event in events if messages.origin_of(event.origin) in request.origins]
     if request.document_id:
-        events = [event for event in events if event.document_id == request.document_id]
+        documents = _named(runtime, concept.corpus, request.document_id, events)
+        events = [event for event in events if event.document_id in documents]
     if request.case_id:
         documents = _in_case(runtime, concept.corpus, names.checked_case_id(request.case_id), events)
         events = [event for event in events if event.document_id in documents]
     if text := _folded(requests.checked_text(request.text, "text", MAX_TEXT)):
         events = _holding(runtime, concept, text, events)
     return events
+
+
+def _named(runtime: Runtime, corpus: str, document_id: str, events: Sequence[AnswerEvent]) -> set[str]:
+    """Returns the document that has this id. For lack of one, it returns the events' that look like it."""
+    answered, wanted = {event.document_id or "" for event in events}, _folded(document_id)
+    alike = {id_ for id_ in answered if id_ and _folded(id_) == wanted} - {document_id}
+    request = ListStoredDocumentsRequest(parent=corpus, document_ids=[document_id], page_size=1, brief=True)
+    return (
+        alike if alike and not runtime.peers.store.ListStoredDocuments(request).documents else {document_id}
+    )
 
 
 def _in_case(runtime: Runtime, corpus: str, case_id: str, events: Sequence[AnswerEvent]) -> set[str]:

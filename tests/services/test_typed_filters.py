@@ -1,0 +1,59 @@
+"""Filters take what people type: any letter case and stray spaces. One that can match nothing is refused."""
+
+import pytest
+
+from snowsift.client import InvalidArgument
+from snowsift.corpus_access import reading
+from snowsift.presentation import outcomes
+from snowsift.text.identity import sentence_id
+from snowsift.v1.corpus_pb2 import DocumentCriteria
+from snowsift.v1.inference_pb2 import CaseRowCriteria
+from tests.support import HARMLESS, UNRECORDED, new_concept, put, start_put
+
+WARD = r"Süd (Οδός) 3.a\d+ [x]"
+
+
+def test_letter_case_and_stray_spaces_do_not_matter(client, corpus):
+    put(client, corpus, "Ä.txt", UNRECORDED, case_id="Case-1", date="2020-03", metadata={"Ward": WARD})
+    put(client, corpus, "b.txt", HARMLESS, case_id="Case-2", metadata={"Ward": WARD.replace(".", "-")})
+    put(client, corpus, "B.txt", "She fell.", case_id="Case-3", metadata={"Room": WARD, "Ward": f"{WARD}2"})
+    client.update_case(corpus, "Case-1", fields={"Région": "Île de France"})
+    concept = new_concept(client, corpus)
+    for text in (UNRECORDED, HARMLESS):
+        client.answer(concept, sentence_id(text), text == UNRECORDED)
+    client.train(concept)
+
+    criteria = DocumentCriteria(metadata={"ward ": f" {WARD.upper()} "}, last_date="2020 ")
+    assert [each.document_id for each in client.documents(corpus, criteria=criteria)] == ["Ä.txt"]
+    criteria.ClearField("last_date")
+    assert [each.document_id for each in client.documents(corpus, criteria=criteria)] == ["Ä.txt"]
+
+    def cases(**given):
+        return [row.case_id for row in client.case_table(corpus, CaseRowCriteria(**given))[1]]
+
+    region = {"RÉGION ": "île  de france "}
+    assert cases(fields=region) == cases(case_id="case-1 ") == cases(first_date="2020 ") == ["Case-1"]
+    assert cases(fields={"région": " "}) == ["Case-2", "Case-3"]
+    (counted,) = client.count_cases(corpus, ["unrecorded"], criteria=CaseRowCriteria(fields=region))
+    assert counted.total.case_count == 1
+
+    def answered(document_id):
+        return [each.occurrence.document_id for each in client.answers(concept, document_id=document_id)]
+
+    assert (answered("ä.TXT "), answered("b.txt"), answered("B.txt")) == (["Ä.txt"], ["b.txt"], [])
+    with pytest.raises(InvalidArgument, match="first date is after the last"):
+        list(client.documents(corpus, criteria=DocumentCriteria(first_date="2021", last_date="2020-12")))
+
+
+def test_files_that_failed_are_counted_apart_and_an_earlier_copy_is_named(client, corpus):
+    put(client, corpus, "a.txt", HARMLESS)
+    said = {}
+    for name in ("a.txt", "new.pdf"):
+        operation = client.poll(start_put(client, corpus, name, b"%PDF-1.7\n", replace=True).name, 60)
+        (remark,) = outcomes.of_operation(operation, name, lambda id_: client.document(corpus, id_)).remarks
+        listed = reading.unread_in(client.document(corpus, name))
+        said[name] = ["earlier copy is still in use" in text for text in (remark, listed)]
+    assert said == {"a.txt": [True, True], "new.pdf": [False, False]}
+    assert (
+        outcomes.holdings(client.corpus(corpus)) == "1 document with 1 sentence, and 1 that could not be read"
+    )
