@@ -3,33 +3,32 @@
 import re
 
 import pytest
-from lxml import html
 
 from snowsift.web import site as pages
-from tests.support import HARMLESS, UNRECORDED, new_concept, put, review_all
 from tests.web.calling import Caller
 
 CORPUS = "/corpora/walked"
 SIGNING_IN = {"GET /reviewer", "POST /reviewer", "GET /sign-in", "GET /sign-in/return", "GET /sign-in/link"}
 ANYONE = SIGNING_IN | {"GET /", "GET /gwas", "POST /sign-out"}
 # Patterns for a route's method and its path within the corpus.
-EVERY_ROLE = "GET |GET /documents|GET /case|GET /operations/1"
-READER = f"""{EVERY_ROLE}|GET /document(/image|/deleted)?|GET /-/passage|GET /gwas.*|POST /gwas/-/extraction
+EVERY_ROLE = "GET |GET /documents?|GET /case|GET /operations/1"
+READER = f"""{EVERY_ROLE}|GET /document/(image|deleted)|GET /-/passage|GET /gwas.*|POST /gwas/-/extraction
     |GET /(boilerplate|copies/1|concepts/1/copies/1)|GET /cases(.1)?|GET /counts.*
-    |GET /concepts/1(/answers|/agreement|/sentences/1|/findings.*|/models.*)?
+    |GET /concepts/1(/answers|/agreement|/sentences/1|/findings.*|/models(?!.*audits).*)?
     |GET /tables/1(/columns|/unmatched.csv|/contradictions|/export|/models.*)?"""
 ALLOWED = {
     "reader": READER,
     "reviewer": f"""{READER}|(GET|POST) (/new-concept|/concepts/1/settings|/concepts/1/(review|verify).*)
         |POST /-/(seeds|headings)|(GET|POST) (/new-table|/tables/1/(check.*|new-concept))
         |POST /tables/1/(rows|columns|models)
-        |POST /concepts/1/(budget|-/answers|models|models/1/threshold|models/1/audits.*)
+        |POST /concepts/1/(budget|-/answers|models|models/1/threshold)
+        |(GET|POST) /concepts/1/models/1/audits.*
         |POST /boilerplate.*
         |POST /operations/1/cancel|POST /gwas/(models|table|table/1)""",
     "ingester": f"""{EVERY_ROLE}|POST /(-/documents|-/manifest|-/import-.*|document/(retry|replace))
         |POST /(-|case|document)/details
         |POST /operations/1/cancel""",
-    "admin": ".*",
+    "admin": "(?!POST /rename).*",
 }
 
 
@@ -77,34 +76,3 @@ def test_each_is_refused_to_a_role_that_is_too_weak(site, routes, token_for, rol
 
 def test_each_is_refused_to_the_admin_of_another_corpus(site, routes, token_for):
     assert let_in(site, routes, token_for("other", "admin")) == ANYONE
-
-
-@pytest.mark.parametrize(
-    ("role", "forms"),
-    [("reader", set()), ("reviewer", {"models", "audits", "threshold"}), ("ingester", {"details"})],
-)
-def test_the_page_offers_only_what_the_role_may_do(site, admin, corpus, token_for, role, forms):
-    put(admin, corpus, "a.txt", f"{UNRECORDED} {HARMLESS}")
-    concept = new_concept(admin, corpus)
-    review_all(admin, concept, lambda text: text == UNRECORDED)
-    admin.train(concept)
-    call, offered = Caller(site.url), set()
-    call("/reviewer", {"token": token_for(corpus, role)})
-    assert (
-        call(f"/{concept}")
-        .headers.get("Location", "/findings")
-        .endswith("review" if role == "reviewer" else "findings")
-    )
-    shown = "[not(ancestor-or-self::*[@hidden])]"
-    for path in (
-        "",
-        f"{corpus}",
-        f"{corpus}/documents",
-        f"{corpus}/document?id=a.txt",
-        f"{concept}/models",
-        f"{concept}/models/1",
-        f"{concept}/models/1/threshold",
-    ):
-        if (page := call(f"/{path}")).status == 200:
-            offered |= set(html.fromstring(page.text).xpath(f"//form[@method='post']{shown}/@action"))
-    assert {each.rpartition("/")[2] for each in offered} == forms

@@ -15,6 +15,7 @@ from tests.support import eventually
 from tests.web.calling import Caller
 
 DESKTOP, TABLET = {"width": 1280, "height": 860}, {"width": 768, "height": 1024}
+PHONE = {"width": 360, "height": 700}
 # These limits only end a test that would hang.
 PATIENCE = 120_000
 MOST_TABS = 300
@@ -55,8 +56,8 @@ class Site:
 
 
 class Person:
-    def __init__(self, browser, site, name):
-        self.context = browser.new_context(base_url=site.url, viewport=DESKTOP)
+    def __init__(self, browser, site, name, **options):
+        self.context = browser.new_context(base_url=site.url, viewport=DESKTOP, **options)
         self.context.set_default_timeout(PATIENCE)
         self.page, self.faults, self.asked = self.context.new_page(), [], []
         self.context.on("weberror", lambda error: self.faults.append(str(error.error)))
@@ -152,12 +153,15 @@ class Person:
         self.sees("All answers saved", "#saving")
 
     def inspect(self, screen):
-        """axe finds nothing serious, and the screen fits a tablet. SNOWSIFT_TEST_PICTURES keeps pictures."""
+        """axe finds nothing serious, and the screen fits a phone. SNOWSIFT_TEST_PICTURES keeps pictures."""
         found = Axe().run(self.page).response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert not [(each["id"], each["nodes"][0]["html"]) for each in serious], screen
-        for suffix, size in (("-tablet", TABLET), ("", DESKTOP)):
+        for suffix, size in (("-phone", PHONE), ("-tablet", TABLET), ("", DESKTOP)):
             self.page.set_viewport_size(size)
-            assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), screen
             if folder := os.environ.get("SNOWSIFT_TEST_PICTURES"):
                 self.page.screenshot(path=Path(folder, f"{screen}{suffix}.png"), full_page=True)
+            assert self.fits(), screen + suffix
+
+    def fits(self):
+        return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -6,6 +6,7 @@ from deploy.browser import launched
 from snowsift.client import Client
 from tests.support import Command
 from tests.web.browsing import Person, Site
+from tests.web.stocking import stock
 
 
 @pytest.fixture(scope="session")
@@ -40,8 +41,8 @@ def arrive(browser, site):
     """Gives a browser of their own to someone. No script may fail in it, and nothing load from elsewhere."""
     people = []
 
-    def arrive(name, at=site):
-        people.append(Person(browser, at, name))
+    def arrive(name, at=site, **options):
+        people.append(Person(browser, at, name, **options))
         return people[-1]
 
     yield arrive
@@ -59,3 +60,11 @@ def client(site):
 @pytest.fixture
 def corpus(client):
     return client.create_corpus(f"c{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture(scope="session")
+def stocked(site, tmp_path_factory):
+    """The corpus and the concept of `stock`, which the tests share."""
+    with Client(site.address, home=site.home, user="script") as client:
+        corpus = client.create_corpus("stocked")
+        return corpus, stock(site, client, corpus, tmp_path_factory.mktemp("stocked"))

@@ -84,7 +84,7 @@ def test_deleting_the_model_in_use_says_what_stops(arrive, client, corpus):
     client.import_gwas_model(f"{corpus}/gwasModels/m", FILE)
     ann = arrive("Ann")
     ann.open(f"{corpus}/gwas/models")
-    assert ann.download("Export version 1") == FILE
+    assert ann.download("Download version 1") == FILE
     ann.use("Delete version 1")
     ann.sees("Extraction with m stops")
     ann.inspect("gwas-deleting")

@@ -1,15 +1,18 @@
 """Every route gets a RequestContext: the reviewer, a client that calls in their name, and ways to reply."""
 
+from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import Depends
+from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from snowsift import names
 from snowsift.client import Client
-from snowsift.errors import Unauthenticated
+from snowsift.errors import NotFound, Unauthenticated
 from snowsift.web import failures, templating, urls
 from snowsift.web.identity import Identity, Visitor
 
@@ -45,13 +48,32 @@ class RequestContext:
             reviewer=self.reviewer,
             corpus=self.corpus,
             here=self.here,
+            may=self.may,
             only_for=self._only_for,
+            offer=self._offer,
             **values,
         )
 
+    def may(self, path: str, method: str = "GET") -> bool:
+        """Returns whether an address would let the visitor in."""
+        # Roles go by a corpus's present name, and an address may have its permanent id.
+        if "~" in self.corpus and f"{path}/".startswith(f"{self.corpus}/"):
+            path = self._present_corpus + path.removeprefix(self.corpus)
+        return self.visitor.may(method, f"/{path}")
+
+    @cached_property
+    def _present_corpus(self) -> str:
+        with suppress(NotFound):
+            return self.client.corpus(self.corpus).name
+        return self.corpus
+
     def _only_for(self, path: str, method: str = "GET") -> str:
         """Returns the attribute that hides a control from those whom its address would refuse."""
-        return "" if self.visitor.may(method, f"/{path}") else " hidden"
+        return "" if self.may(path, method) else " hidden"
+
+    def _offer(self, path: str, text: str) -> str:
+        """Returns a link for within a sentence, or only its words for those whom it would refuse."""
+        return Markup('<a href="/{}">{}</a>').format(path, text) if self.may(path) else text
 
     def show(self, template: str, **values: Any) -> Response:
         return HTMLResponse(self.html(template, **values))

@@ -15,9 +15,9 @@ _EITHER = f"({_CONCEPT}|{_TABLE})"
 # By the path after the corpus's own. The first that matches holds.
 _ROLES = {
     "GET": {
-        "|/documents|/case|/operations/.*": _ANY,
+        "|/documents?|/case|/operations/.*": _ANY,
         f"/settings|/case/.*|{_EITHER}/(manage|rename|delete)": _ADMIN,
-        f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings)": _REVIEW,
+        f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings|models/[^/]+/audits.*)": _REVIEW,
         f"/new-table|{_TABLE}/(check.*|new-concept)": _REVIEW,
         ".*": _READ,
     },
@@ -26,7 +26,7 @@ _ROLES = {
         "/document/(retry|replace|details)|/case/details|/-/details": ("ingester",),
         "/case/.*": _ADMIN,
         "/operations/.*": ("reviewer", "ingester"),
-        f"/(rename|delete)|{_EITHER}/(manage|rename|delete)": _ADMIN,
+        f"/delete|{_EITHER}/(manage|rename|delete)": _ADMIN,
         f"/document/.*|{_EITHER}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,
         "/gwas/(models/import|models/.*/delete|table/[^/]+/delete)": _ADMIN,
         "/gwas/-/extraction": _READ,
@@ -37,7 +37,7 @@ _ROLES = {
 
 def needed(method: str, path: str) -> tuple[str, tuple[str, ...]]:
     """Returns the corpus, if the path has one, and the roles that will do beside admin."""
-    if re.fullmatch("(?s)/people(/.*)?", path):
+    if re.fullmatch("(?s)/people(/.*)?|/corpora/[^/]+/rename", path):
         return "-", _ADMIN
     if not (within := re.fullmatch("(?s)/corpora/([^/]+)(.*)", path)):
         return "", ()

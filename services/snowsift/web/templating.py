@@ -1,16 +1,19 @@
 """This module renders the templates, and defines their functions. Everything that they print is escaped."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from snowsift import names
 from snowsift.corpus_access import reading
-from snowsift.presentation import case_table, charts, figures, rows
+from snowsift.presentation import case_table, charts, figures, outcomes, rows
 from snowsift.text import plurals
 from snowsift.v1 import corpus_pb2, inference_pb2, snowball_pb2, table_pb2
 from snowsift.web import urls
+
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d) UTC")
 
 
 def render(template: str, **values: Any) -> str:
@@ -27,6 +30,11 @@ def marked(text: str, mentions: Iterable[Any]) -> Markup:
     return html + text[at:]
 
 
+def timed(text: str) -> Markup:
+    """Returns one of Snowsift's own sentences, with each time marked for the browser to show in its zone."""
+    return Markup(_TIME.sub(r'<time datetime="\1T\2Z">\g<0></time>', str(escape(text))))
+
+
 def tail(text: str, length: int) -> str:
     return text if len(text) <= length else f"… {text[-length:].partition(' ')[2]}"
 
@@ -39,7 +47,9 @@ _environment.globals.update(
     place=urls.place,
     marked=marked,
     context_flags=rows.context_flags,
-    unread=reading.unread,
+    unread_in=reading.unread_in,
+    holdings=outcomes.holdings,
+    read_count=outcomes.read_count,
     Batch=snowball_pb2.Batch,
     Document=corpus_pb2.Document,
     Progress=snowball_pb2.ReviewProgress,
@@ -55,7 +65,8 @@ _environment.filters.update(
     share="{:.0%}".format,
     probability=case_table.percentage,
     column_kind=lambda value: rows.word(table_pb2.TableColumn.Kind, value).replace(" ", "_"),
-    when=figures.date,
+    when=lambda stamp: timed(figures.date(stamp)),
+    timed=timed,
     verdict=lambda value: rows.word(snowball_pb2.Verdict, value),
     origin=lambda value: rows.word(snowball_pb2.Origin, value),
     aim=lambda value: rows.word(snowball_pb2.Aim, value),

@@ -19,6 +19,7 @@ _TABLE_OPTIONS = {
     "add --replace": "import it with “Drop what the file lacks”",
     "with --match documents or --match cases": "again, and say what the keys name",
     "`snowsift table unmatched`": "“Rows and columns”",
+    "`snowsift table columns`": "“Rows and columns”",
 }
 
 

@@ -8,6 +8,7 @@ from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal, TypeVar
 
@@ -170,7 +171,7 @@ def take(context: Context, file: UploadFile, planned: UploadFile, options: Optio
                 sent.append((source, _earlier_refusal(source, resolution)))
                 continue
             try:
-                report.add(_start(context, source, options, resolution), source.document_id, where)
+                report.add(context, _start(context, source, options, resolution), source.document_id, where)
             except (InvalidArgument, AlreadyExists, Aborted) as error:
                 refusal = AlreadyExists(error.message) if isinstance(error, Aborted) else error
                 refusal.message = uploads.without_folders(refusal.message)
@@ -185,7 +186,7 @@ def follow(context: Context, running: Annotated[list[RunningImport], Field(max_l
     """Returns what became of the imports that have ended, and hands back the others."""
     report = _Report()
     for item in running:
-        report.add(context.client.poll(item.operation), item.document_id, item.where)
+        report.add(context, context.client.poll(item.operation), item.document_id, item.where)
     return vars(report)
 
 
@@ -215,10 +216,10 @@ def dismiss(context: Context, problem_id: Annotated[str, Query(alias="id")]) -> 
 @router.post("/document/replace")
 def replace(context: Context, file: UploadFile, document_id: DocumentId, etag: Etag) -> Response:
     with uploads.saving() as save:
-        context.client.start_import(
+        operation = context.client.start_import(
             context.corpus, save(file), document_id=document_id, replace=True, etag=etag
         )
-    return context.go(f"{context.corpus}/documents")
+    return context.go(f"{context.corpus}/document", id=document_id, reading=names.last(operation.name))
 
 
 class _Report:
@@ -231,11 +232,13 @@ class _Report:
         self.failures: list[str] = []
         self.refusals: list[dict[str, object]] = []
 
-    def add(self, operation: Operation, document_id: str, where: str) -> None:
+    def add(self, context: RequestContext, operation: Operation, document_id: str, where: str) -> None:
         if not operation.done:
             self.running.append(RunningImport(operation=operation.name, document_id=document_id, where=where))
             return
-        outcome = outcomes.of_operation(operation, document_id)
+        outcome = outcomes.of_operation(
+            operation, document_id, partial(context.client.document, context.corpus)
+        )
         self.counts[outcome.word] += 1
         lines = self.failures if outcome.word in (outcomes.UNREADABLE, outcomes.REFUSED) else self.remarks
         lines += [for_page(f"{where}: {remark}") for remark in outcome.remarks]

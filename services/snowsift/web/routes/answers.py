@@ -1,5 +1,6 @@
 """These routes record answers, and show the past ones, their history and the disagreements."""
 
+from functools import partial
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -12,9 +13,9 @@ from snowsift.client import Client, Verdict
 from snowsift.errors import NotFound
 from snowsift.runtime.access import users
 from snowsift.v1.common_pb2 import Occurrence
-from snowsift.v1.snowball_pb2 import Answer, Origin
+from snowsift.v1.snowball_pb2 import Answer, ListAnswersResponse, Origin
 from snowsift.web.context import PAGE_SIZE, Context
-from snowsift.web.fields import LARGEST, InQuery
+from snowsift.web.fields import LARGEST, InQuery, filtered
 from snowsift.web.urls import CONCEPT
 
 router = APIRouter(prefix=CONCEPT)
@@ -93,7 +94,7 @@ def _record(client: Client, concept: str, entry: OutboxEntry) -> Answer:
 @router.get("/answers")
 def past(
     context: Context,
-    whose: Literal["mine", "all"] = "mine",
+    whose: Literal["", "mine", "all"] = "",
     text: str = "",
     verdict: Verdict | Literal[""] = "",
     origin: Literal["", "review", "search", "audit", "finding", "import", "recheck"] = "",
@@ -102,10 +103,12 @@ def past(
     case: str = "",
     token: str = "",
 ) -> Response:
+    whose = whose or ("mine" if context.may(f"{context.concept}/review") else "all")
     given = {"text": text, "verdict": verdict, "origin": origin, "document": document, "case": case}
     given["reviewer"] = reviewer if whose == "all" else ""
     origins = {"": [], "review": ["seed", "batch"]}.get(origin, [origin])
-    listed = context.client.answers_page(
+    page = partial(
+        context.client.answers_page,
         context.concept,
         reviewer=context.reviewer if whose == "mine" else reviewer.strip(),
         text=text,
@@ -118,7 +121,8 @@ def past(
         size=PAGE_SIZE,
         token=token,
     )
-    return context.show("answers.html", listed=listed, whose=whose, given=given)
+    listed, refusal = filtered(page, ListAnswersResponse)
+    return context.show("answers.html", listed=listed, refusal=refusal, whose=whose, given=given)
 
 
 @router.get("/sentences/{sentence}")

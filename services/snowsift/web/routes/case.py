@@ -13,6 +13,7 @@ from snowsift.v1.corpus_pb2 import CaseDeletionReceipt, DocumentCriteria
 from snowsift.v1.inference_pb2 import CaseRowCriteria
 from snowsift.web import uploads
 from snowsift.web.context import Context
+from snowsift.web.disputes import Disputes
 from snowsift.web.fields import Text
 from snowsift.web.routes.documents import DocumentId, Etag, for_page
 from snowsift.web.urls import CORPUS
@@ -44,12 +45,13 @@ def case(context: Context, case_id: CaseId) -> Response:
     stored = client.case(corpus, case_id)
     criteria = DocumentCriteria(case_id=stored.case_id)
     listed = client.documents_page(corpus, criteria=criteria, order_by="date", size=_MOST_DOCUMENTS)
-    may_read = context.visitor.may("GET", f"/{corpus}/document")
+    may_read = context.may(f"{corpus}/cases")
     learned = client.case_rows_page(corpus, CaseRowCriteria(case_id=stored.case_id)) if may_read else None
     return context.show(
         "case.html",
         learned=learned,
         layout=case_table,
+        disputes=Disputes(context),
         filled=filled,
         case=stored,
         asked=case_id.strip(),

@@ -12,6 +12,8 @@ from snowsift.presentation import case_table, case_workbook, filled, workbooks
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
+from snowsift.web.disputes import Disputes
+from snowsift.web.fields import filtered
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CORPUS
 
@@ -21,6 +23,7 @@ STATUS, VALUE = "status.", "value."
 _FIELDS_SHOWN, _LONGEST_SPAN = 4, 40
 _ESTIMATED_CELLS = 20_000
 """A larger table leaves its estimates to the screen of counts, since they would hold this one up."""
+_Shown = tuple[pb.CaseRowCriteria, pb.CaseRowOrder, pb.ListCaseRowsResponse, pb.SummarizeCasesResponse]
 
 
 class CasesQuery(BaseModel):
@@ -44,12 +47,22 @@ class Bar:
 @router.get("/cases")
 def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
     client, corpus = context.client, context.corpus
-    criteria, order = _asked(context, query)
-    listed = client.case_rows_page(corpus, criteria, order=order, size=PAGE_SIZE, token=query.token)
-    summary = client.summarize_cases(corpus, criteria, wait=False)
+
+    def with_rows() -> _Shown:
+        criteria, order = _asked(context, query)
+        listed = client.case_rows_page(corpus, criteria, order=order, size=PAGE_SIZE, token=query.token)
+        return criteria, order, listed, client.summarize_cases(corpus, criteria, wait=False)
+
+    def only_columns() -> _Shown:
+        listed = pb.ListCaseRowsResponse(table=client.case_rows_page(corpus, passages=0, size=1).table)
+        return pb.CaseRowCriteria(), pb.CaseRowOrder(), listed, pb.SummarizeCasesResponse()
+
+    (criteria, order, listed, summary), refusal = filtered(with_rows, only_columns)
     is_busy = bool(listed.table.operation or summary.table.operation)
     is_small = summary.total.case_count * len(summary.total.tallies) <= _ESTIMATED_CELLS
-    has_estimates = is_small and not is_busy and case_workbook.has_own_estimates(criteria, summary)
+    has_estimates = (
+        is_small and not (is_busy or refusal) and case_workbook.has_own_estimates(criteria, summary)
+    )
     estimates = client.estimate_cases(corpus, summary.table, criteria) if has_estimates else []
     fields = sorted({name for row in listed.rows for name in row.fields} | {query.field, order.field} - {""})
     chosen = [name for name in fields if name in (query.field, order.field)]
@@ -70,6 +83,8 @@ def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
         fields=fields,
         fields_shown=sorted(list(dict.fromkeys([*chosen, *fields]))[:_FIELDS_SHOWN]),
         layout=case_table,
+        refusal=refusal,
+        disputes=Disputes(context),
     )
 
 
@@ -88,11 +103,13 @@ def export(context: Context, kind: Literal["csv", "xlsx"], query: Annotated[Case
 
 def _filters(context: RequestContext, prefix: str) -> dict[str, str]:
     given = context.request.query_params.items()
-    return {name.removeprefix(prefix): value for name, value in given if name.startswith(prefix) and value}
+    return {
+        name.removeprefix(prefix): value for name, value in given if name.startswith(prefix) and value.strip()
+    }
 
 
 def _asked(context: RequestContext, query: CasesQuery) -> tuple[pb.CaseRowCriteria, pb.CaseRowOrder]:
-    if query.value and not query.field:
+    if query.value.strip() and not query.field.strip():
         raise InvalidArgument("Name the field that must have this value.")
     criteria = pb.CaseRowCriteria(
         cells=[
@@ -100,7 +117,7 @@ def _asked(context: RequestContext, query: CasesQuery) -> tuple[pb.CaseRowCriter
         ],
         first_date=query.first_date.strip(),
         last_date=query.last_date.strip(),
-        fields={query.field: query.value.strip()} if query.field else {},
+        fields={query.field: query.value.strip()} if query.field.strip() else {},
         text=query.text.strip(),
     )
     if values := _filters(context, VALUE):

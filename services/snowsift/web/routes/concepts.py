@@ -4,6 +4,7 @@ from typing import Annotated, Literal, cast
 
 from fastapi import APIRouter, Depends, Form, Response
 
+from snowsift.errors import InvalidArgument
 from snowsift.presentation.rows import word
 from snowsift.v1.snowball_pb2 import Aim, Concept
 from snowsift.web.context import Context
@@ -45,6 +46,7 @@ def blank(context: Context) -> Response:
 
 @router.post(f"{CORPUS}/new-concept")
 def create(context: Context, given: ConceptForm, name: Text = "") -> Response:
+    _check_filled(given, needs_seeds=True)
     made = context.client.create_concept(
         context.corpus,
         "-".join(name.split()),
@@ -72,6 +74,7 @@ def settings(context: Context) -> Response:
 
 @router.post(f"{CONCEPT}/settings")
 def change(context: Context, changes: ConceptForm) -> Response:
+    _check_filled(changes, needs_seeds=bool(context.client.concept(context.concept).seeds))
     context.client.update_concept(context.concept, changes)
     return context.go(f"{context.concept}/review")
 
@@ -83,6 +86,14 @@ def raise_budget(context: Context, budget: InForm, etag: Text = "") -> Response:
     changes = Concept(budget=max(budget, concept.budget), etag=etag or concept.etag)
     context.client.update_concept(context.concept, changes)
     return context.go(f"{context.concept}/review")
+
+
+def _check_filled(given: Concept, *, needs_seeds: bool) -> None:
+    """Refuses a field of only spaces, which a browser takes for filled and the service for left alone."""
+    if not given.definition.strip():
+        raise InvalidArgument("Give a definition, for the reviewers to go by.")
+    if needs_seeds and not given.seeds:
+        raise InvalidArgument("Give at least one seed phrase, for the review to start from.")
 
 
 def _lines(text: str) -> list[str]:

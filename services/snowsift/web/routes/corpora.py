@@ -17,8 +17,11 @@ def home(context: Context) -> Response:
     listed = [
         (each, list(client.concepts(each.name)), list(client.tables(each.name))) for each in client.corpora()
     ]
-    is_admin = any(role == "admin" for _, role in context.visitor.roles)
-    return context.show("home.html", corpora=listed, makes_corpora=is_admin)
+    # The admin of one corpus can make only that one.
+    unmade = {where for where, role in context.visitor.roles if role == "admin"}
+    unmade -= {names.last(each.name) for each, _, _ in listed}
+    name = "" if "-" in unmade else min(unmade, default="")
+    return context.show("home.html", corpora=listed, makes_corpora=bool(unmade), usual_name=name)
 
 
 @router.post("/corpora")

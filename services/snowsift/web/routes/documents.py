@@ -1,6 +1,7 @@
 """These routes list what became of the files, and retry, hold out and delete them."""
 
 import re
+from functools import partial
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -10,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from snowsift import names
 from snowsift.documents import formats, sniffing
 from snowsift.presentation import outcomes
-from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
+from snowsift.v1.corpus_pb2 import Document, DocumentCriteria, ListDocumentsResponse
 from snowsift.web import uploads
 from snowsift.web.context import PAGE_SIZE, Context
-from snowsift.web.fields import Checkbox
+from snowsift.web.fields import Checkbox, filtered
 from snowsift.web.routes.operations import running
 from snowsift.web.urls import CORPUS
 
@@ -71,6 +72,10 @@ def listing(context: Context, query: Annotated[DocumentsQuery, Query()]) -> Resp
         client.import_problems(corpus), key=lambda problem: -problem.update_time.ToMicroseconds()
     )
     unfinished = [problem for problem in problems if problem.state != problem.STATE_REFUSED]
+    page = partial(client.documents_page, corpus, query=query.q, criteria=query.criteria, token=query.token)
+    listed, refusal = filtered(
+        partial(page, states=_STATES[query.show], order_by=query.order, size=PAGE_SIZE), ListDocumentsResponse
+    )
     return context.show(
         "documents.html",
         problems=[
@@ -86,15 +91,8 @@ def listing(context: Context, query: Annotated[DocumentsQuery, Query()]) -> Resp
         reading=reading,
         more=len(reading) == _COUNTED,
         troubled=client.documents_page(corpus, states=_TROUBLED, size=5),
-        listed=client.documents_page(
-            corpus,
-            query=query.q,
-            criteria=query.criteria,
-            states=_STATES[query.show],
-            order_by=query.order,
-            size=PAGE_SIZE,
-            token=query.token,
-        ),
+        listed=listed,
+        refusal=refusal,
         query=query,
     )
 

@@ -15,21 +15,21 @@ from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext
-from snowsift.web.fields import LARGEST
+from snowsift.web.disputes import Disputes
+from snowsift.web.fields import LARGEST, filtered
 from snowsift.web.hits import offered_sections
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT
 
 router = APIRouter(prefix=CONCEPT)
-Score = Annotated[float | None, Field(ge=0, le=1)]
 _UNREAD = (Document.STATE_UNREADABLE, Document.STATE_PARTLY_READ, Document.STATE_PENDING)
 
 
 class FindingsQuery(BaseModel):
     by: rows.By = rows.By.SENTENCE
     model: Annotated[int | None, Field(ge=1, le=LARGEST)] = None
-    min_score: Score = None
-    max_score: Score = None
+    min_score: str = ""
+    max_score: str = ""
     status: Literal["", "confirmed", "flagged", "nothing found", "not fully read"] = ""
     case: str = ""
     type: str = ""
@@ -43,7 +43,13 @@ class FindingsQuery(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in given.items() if value != ""}
+        return {
+            name: value.strip() for name, value in given.items() if str(value).strip() and value is not None
+        }
+
+    @property
+    def is_filtered(self) -> bool:
+        return any(self.model_dump(exclude={"by", "model", "field", "token"}).values())
 
     def criteria(self) -> pb.FindingCriteria:
         if self.value and not self.field:
@@ -57,8 +63,8 @@ class FindingsQuery(BaseModel):
         )
         status = f"STATUS_{self.status.upper().replace(' ', '_')}"
         return pb.FindingCriteria(
-            min_score=self.min_score,
-            max_score=self.max_score,
+            min_score=_score(self.min_score),
+            max_score=_score(self.max_score),
             statuses=[pb.Status.Value(status)] if self.status else [],
             sections=[self.section] if self.section.strip() else [],
             documents=documents if documents.ByteSize() else None,
@@ -70,24 +76,21 @@ def findings(context: Context, query: Annotated[FindingsQuery, Query()]) -> Resp
     client, concept = context.client, context.concept
     if not (models := list(client.models(concept))):
         return context.show("no_findings.html")
-    filters = _filters(context, query)
-    listed = (
-        client.findings_page(concept, size=PAGE_SIZE, token=query.token, **filters)
-        if query.by == "sentence"
-        else client.summaries_page(
-            concept, by_case=query.by == "case", size=PAGE_SIZE, token=query.token, **filters
-        )
-    )
+    asked = client.model(concept, query.model)
+    nothing = pb.ListFindingsResponse if query.by == "sentence" else pb.ListSummariesResponse
+    listed, refusal = filtered(partial(_page, context, query), nothing)
     # A later page keeps the model of the first, whatever has been promoted since.
     shown = listed.findings if isinstance(listed, pb.ListFindingsResponse) else listed.summaries
-    version = int(names.last(shown[0].model)) if shown else filters["version"]
+    version = int(names.last(shown[0].model)) if shown else asked.version
     # Only to offer values for the filters, which also take any other.
     sample = [document.details for document in client.documents_page(context.corpus, size=500).documents]
     verdicts = client.case_verdicts(concept, standing_only=True) if query.by == "sentence" else ()
     return context.show(
         "findings.html",
         query=query,
-        filtered=bool(query.criteria().ByteSize()),
+        filtered=query.is_filtered,
+        refusal=refusal,
+        disputes=Disputes(context),
         models=models,
         model=client.model(concept, version),
         in_use=client.model(concept),
@@ -116,6 +119,24 @@ def export(
         *([*map(row.get, columns), *map(row["metadata"].get, keys), *map(row.get, last)] for row in listed),
     ]
     return spreadsheet(f"{names.last(context.concept)}-by-{query.by}", kind, table)
+
+
+def _page(
+    context: RequestContext, query: FindingsQuery
+) -> pb.ListFindingsResponse | pb.ListSummariesResponse:
+    client, concept, filters = context.client, context.concept, _filters(context, query)
+    if query.by == "sentence":
+        return client.findings_page(concept, size=PAGE_SIZE, token=query.token, **filters)
+    return client.summaries_page(
+        concept, by_case=query.by == "case", size=PAGE_SIZE, token=query.token, **filters
+    )
+
+
+def _score(typed: str) -> float | None:
+    try:
+        return float(typed) if typed else None
+    except ValueError:
+        raise InvalidArgument("A score is a number from 0 to 1, such as 0.5.") from None
 
 
 def _rows(context: RequestContext, query: FindingsQuery) -> Iterator[rows.Row]:

@@ -34,8 +34,9 @@ def start(context: Context) -> Response:
 
 
 @router.get(GWAS)
-def extracting(context: Context) -> Response:
-    return context.show("gwas.html", models=list(context.client.gwas_models(corpus=context.corpus)))
+def extracting(context: Context, model: str = "") -> Response:
+    listed = list(context.client.gwas_models(corpus=context.corpus))
+    return context.show("gwas.html", models=listed, chosen=model)
 
 
 @router.post(f"{GWAS}/-/extraction")
@@ -55,6 +56,7 @@ def extract(context: Context, article: UploadFile, model: Text) -> Response:
     return context.show(
         "_gwas_extraction.html",
         extraction=extraction,
+        model=model,
         entry=accepted(extraction),
         from_file_name=responses[0].article.pmid_from_file_name,
         earlier=earlier,

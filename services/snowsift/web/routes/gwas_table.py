@@ -91,7 +91,12 @@ def table(context: Context) -> Response:
 
 @router.post("/table")
 def accept(
-    context: Context, article: UploadFile, entry: EntryForm, pmid: Text = "", replaces: Text = ""
+    context: Context,
+    article: UploadFile,
+    entry: EntryForm,
+    pmid: Text = "",
+    replaces: Text = "",
+    model: Text = "",
 ) -> Response:
     """Saves an article. It can replace only the entry that the form showed, whatever id was typed."""
     entry.pmid = pmid.strip()
@@ -105,7 +110,7 @@ def accept(
             etag=entry.etag if replace else "",
             exact_terms=True,
         )
-    return context.go(f"{context.corpus}/gwas")
+    return context.go(f"{context.corpus}/gwas", model=model)
 
 
 @router.get("/{name}.tsv")

@@ -15,6 +15,7 @@ from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation import comparisons, figures
 from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.training_pb2 import Model
+from snowsift.web import templating
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
 from snowsift.web.curve_chart import CurveChart
 from snowsift.web.fields import Checkbox, InForm, InPath, InQuery, Text
@@ -24,7 +25,8 @@ from snowsift.web.urls import CONCEPT
 router = APIRouter(prefix=f"{CONCEPT}/models")
 # The report is one file with its styles inside.
 _REPORT_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox allow-same-origin"
+    "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; "
+    "sandbox allow-same-origin allow-downloads"
 )
 
 
@@ -137,8 +139,15 @@ def move_threshold(
 
 @router.get("/{version}/report")
 def report(context: Context, version: InPath) -> Response:
-    page = context.client.report(context.concept, version)
+    links = templating.render("_report_links.html", model=f"{context.concept}/models/{version}")
+    page = context.client.report(context.concept, version).replace("<body>", f"<body>{links}", 1)
     return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+
+@router.get("/{version}/report.html")
+def report_file(context: Context, version: InPath) -> Response:
+    page = context.client.report(context.concept, version)
+    return download(f"{names.last(context.concept)}-{version}-report.html", page.encode(), "text/html")
 
 
 @router.get("/{version}/model.zip")

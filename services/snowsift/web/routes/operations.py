@@ -35,14 +35,13 @@ def watch(context: Context, operation: str) -> Response:
     job = context.client.poll(f"{context.corpus}/operations/{operation}")
     state = OperationMetadata.FromString(job.metadata.value)
     concept, table, back, left_out = None, None, context.corpus, []
-    if job.response.Is(Model.DESCRIPTOR):
+    may_read = context.may(f"{context.corpus}/cases")
+    if job.response.Is(Model.DESCRIPTOR) and may_read:
         model = Model.FromString(job.response.value).name
-        return context.go(
-            f"{names.split_model(model)[0]}/review" if state.kind == "train from column" else model
-        )
+        return context.go(names.split_model(model)[0] if state.kind == "train from column" else model)
     if state.kind in ("train", "train from column", "import table") and names.is_table(state.target):
         table, back = context.client.table(state.target), f"{state.target}/columns"
-        if job.HasField("response"):
+        if job.HasField("response") and may_read:
             return context.go(back, imported=operation)
     elif state.kind == "train":
         concept, back = context.client.concept(state.target), f"{state.target}/models"
@@ -50,7 +49,7 @@ def watch(context: Context, operation: str) -> Response:
         back = f"{context.corpus}/gwas/models"
         left_out = [
             uploads.without_folders(f"{article.file}: {_LEFT_OUT.get(article.state, article.cause)}")
-            for article in (context.client.gwas_articles(job) if job.done else ())
+            for article in (context.client.gwas_articles(job) if job.done and may_read else ())
             if article.state != GwasArticle.STATE_READY
         ]
     error = uploads.for_table_form(uploads.without_folders(job.error.message))

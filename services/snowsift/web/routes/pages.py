@@ -33,12 +33,17 @@ def document(
     page: InQuery = 0,
     revision: InQuery = 0,
     sentence: Annotated[int | None, Query(ge=0, le=LARGEST)] = None,
+    reading: str = "",
 ) -> Response:
+    """Shows a document, and to an ingester all but its text. `reading` is the id of a new copy's import."""
     client, corpus = context.client, context.corpus
+    if reading and client.poll(f"{corpus}/operations/{reading}", 1).done:
+        return context.go(f"{corpus}/document", id=document_id)
     stored, shown, excerpt = client.document(corpus, document_id), None, None
-    if sentence is not None:
+    may_read = context.may(f"{corpus}/document/image")
+    if sentence is not None and may_read:
         excerpt = client.excerpt(corpus, document_id, sentence, revision=revision, neighbours=NEIGHBOURS)
-    if stored.revision or (revision and stored.withdrawn_revision):
+    if may_read and (stored.revision or (revision and stored.withdrawn_revision)):
         number = page or (excerpt.occurrence.page if excerpt else 1)
         shown = client.page(corpus, document_id, number, revision=revision)
     spans = dict(_spans(shown, excerpt.occurrence)) if shown and excerpt else {}
@@ -50,6 +55,8 @@ def document(
         page=shown,
         excerpt=excerpt,
         spans=spans,
+        may_read=may_read,
+        is_reading=bool(reading),
     )
 
 

@@ -19,7 +19,7 @@ HITS = 30
 
 @router.get("")
 def start(context: Context) -> Response:
-    reviews = context.visitor.may("GET", f"/{context.concept}/review")
+    reviews = context.may(f"{context.concept}/review")
     return context.go(f"{context.concept}/{'review' if reviews else 'findings'}")
 
 

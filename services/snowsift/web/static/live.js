@@ -16,7 +16,11 @@ export const refresh = oneAtATime(async () => {
     const reply = await call(location.href);
     if (reply.location) return location.replace(reply.location);
     const fresh = new DOMParser().parseFromString(reply.text, "text/html");
-    for (const part of parts()) swap(part, fresh.getElementById(part.id).innerHTML);
+    for (const part of parts()) {
+      // A row that was answered here keeps its place and its Undo, even once it has left the list.
+      const now = !part.querySelector("[data-given]") && fresh.getElementById(part.id);
+      if (now) swap(part, now.innerHTML);
+    }
     trouble("");
     watch();
   } catch (failure) {

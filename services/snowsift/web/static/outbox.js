@@ -4,6 +4,7 @@
 import { byId, call, count, make, oneAtATime, pause, say } from "./calls.js";
 
 const PREFIX = "snowsift.outbox.";
+const LAST_SENT = "snowsift.sent";
 const RETRY_MILLISECONDS = 1000;
 const PATIENCE_MILLISECONDS = 2500;
 const { reviewer, concept } = document.body.dataset;
@@ -14,6 +15,8 @@ let refusals = 0;
 const etags = new Map();
 
 export const outbox = new EventTarget();
+// The page before this one goes on sending until this one arrives, which the server may have drawn by then.
+export const sentWhileLoading = Number(sessionStorage.getItem(LAST_SENT)) >= Math.floor(performance.timeOrigin);
 
 function stored() {
   const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
@@ -76,6 +79,7 @@ const send = oneAtATime(async () => {
       clearTimeout(slow);
     }
     localStorage.removeItem(entry.key);
+    sessionStorage.setItem(LAST_SENT, Date.now());
     trouble = "";
     outbox.dispatchEvent(new Event("sent"));
   }

@@ -2,7 +2,8 @@
 
 import { byId, call, say, swap } from "./calls.js";
 import { refresh } from "./live.js";
-import { outbox, pending, put } from "./outbox.js";
+import { outbox, pending, put, sentWhileLoading } from "./outbox.js";
+import { showLocalTimes } from "./times.js";
 
 const DONE = "snowsift.done";
 
@@ -52,6 +53,7 @@ document.addEventListener("click", ({ target }) => {
   const row = button.closest("[data-sentence], [data-term]");
   const { verdict } = button.dataset;
   row.given ??= [];
+  row.toggleAttribute("data-given", true);
   if (verdict === "undo") {
     const { id, pressed } = row.given.at(-1);
     pressed.focus();
@@ -72,7 +74,33 @@ function takeBack(id) {
 
 outbox.addEventListener("put", ({ detail }) => detail.undoes && takeBack(detail.undoes));
 outbox.addEventListener("refused", ({ detail }) => takeBack(detail.id));
-outbox.addEventListener("sent", () => pending().length || refresh());
+
+// The server drew this screen without the answers that were waiting. It is replaced whole, unless someone is using it.
+const screen = byId("screen");
+let [isUsed, isOutdated] = [false, sentWhileLoading];
+if (screen) screen.shown = screen.innerHTML;
+
+function catchUp() {
+  if (!isOutdated || document.hidden || pending().length) return;
+  isOutdated = false;
+  screen?.toggleAttribute("data-live", !isUsed);
+  refresh();
+}
+
+for (const kind of ["click", "input"]) {
+  screen?.addEventListener(kind, () => {
+    isUsed = true;
+    screen.removeAttribute("data-live");
+  });
+}
+
+outbox.addEventListener("sent", () => {
+  isOutdated = true;
+  catchUp();
+});
+document.addEventListener("visibilitychange", catchUp);
+catchUp();
+showLocalTimes();
 
 say(byId("done"), sessionStorage.getItem(DONE) ?? "");
 sessionStorage.removeItem(DONE);

@@ -132,6 +132,7 @@ document.addEventListener("drop", (event) => {
   area.classList.remove("over");
   if (event.target === byId("manifest")) return;
   event.preventDefault();
+  if (area.hidden) return;
   dropped([...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean))
     .then(choose)
     .catch((failure) => say(problem, `Nothing was added. ${failure.message}`));
