@@ -8,7 +8,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
 from snowsift.client._base import File, corpus_name, given_file, new_id
-from snowsift.client._importing import Imports
+from snowsift.client._imports.importing import Imports
 from snowsift.client._search import Search
 from snowsift.corpus_access import reading
 from snowsift.runtime.rpc.uploading import upload

@@ -1,0 +1,1 @@
+"""This package holds the client's methods for importing documents."""
