@@ -129,3 +129,16 @@ def test_a_model_tells_a_family_history_copy_from_the_patients_own():
     assert (scores >= model.threshold).tolist() == [False, False, False, True]
     unstored = model.score_each([features_of(texts)] * 2, [texts_in(texts, features.outline.at)] * 2)
     assert [each.tobytes() for each in unstored] == [scores.tobytes()] * 2
+
+
+def test_nothing_is_called_below_the_least_called_score_and_something_just_above_it():
+    generator = np.random.default_rng(0)
+    for _ in range(200):
+        shortest, more = generator.integers(1, 40, 2).tolist()
+        origin, intercept, weight = generator.normal(0, 1, 3).tolist()
+        spread, cut, threshold = generator.uniform(0.1, 0.9, 3).tolist()
+        curve = Calibration(origin, spread, intercept, 4.5, weight, shortest, shortest + more, cut)
+        least = curve.least_called(threshold)
+        for best, is_called in ((least, False), (least + 0.001, True)):
+            calls = (curve.case_score(Evidence((best,), length)) >= threshold for length in range(1, 100))
+            assert any(calls) == is_called

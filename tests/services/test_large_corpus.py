@@ -8,9 +8,11 @@ import sqlalchemy as sa
 
 from snowsift.client import Client
 from snowsift.corpus.orm import Corpus
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.pool_cache import PoolCache
 from snowsift.demo.letters import is_lack_of_documentation
 from snowsift.embedded import Embedded
+from snowsift.inference import corpus_scoring
 from snowsift.learning.selection import review, shortlist
 from snowsift.runtime.settings import Settings
 from snowsift.search.follower import Indexer
@@ -106,3 +108,36 @@ def test_two_installations_share_a_search_index_store(
         assert theirs.exists()
         other.delete_corpus(corpus, force=True)
     assert not theirs.exists() and (settings.home / "index" / f"{index_key(client, corpus)}.sqlite").exists()
+
+
+def test_the_best_findings_are_listed_without_looking_into_documents_that_can_have_none(
+    client, corpus, monkeypatch
+):
+    concept = trained_concept(client, corpus, budget=20)
+    for name in ("plain.txt", "answered.txt", "copy.txt"):
+        put(client, corpus, name, HARMLESS if name == "plain.txt" else "The garden was in bloom all spring.")
+    client.answer(concept, client.read_document(corpus, "answered.txt").sentences[0], True)
+    client.score_corpus(concept)
+    put(client, corpus, "unscored.txt", UNRECORDED)
+    expected = sorted(client.findings(concept), key=lambda each: -each.score)
+    assert {"answered.txt", "copy.txt", "unscored.txt"} <= {each.occurrence.document_id for each in expected}
+    opened, score = set(), corpus_scoring.score_documents
+
+    def watched(runtime, extractor, documents):
+        opened.update(each.document.document_id for each in documents)
+        return score(runtime, extractor, documents)
+
+    monkeypatch.setattr(corpus_scoring, "score_documents", watched)
+    assert list(client.findings(concept, best_first=True)) == expected
+    assert "copy.txt" in opened and "plain.txt" not in opened
+
+
+def test_a_report_lists_only_the_documents_that_it_shows(client, corpus, monkeypatch):
+    concept, list_documents = trained_concept(client, corpus, budget=20), corpus_client.stored_documents
+
+    def only_named(peers, name, ids=(), **options):
+        assert ids or corpus not in name
+        return list_documents(peers, name, ids, **options)
+
+    monkeypatch.setattr(corpus_client, "stored_documents", only_named)
+    assert "t-SNE" in client.report(concept)

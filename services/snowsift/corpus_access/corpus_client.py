@@ -1,7 +1,7 @@
 """These functions read a corpus's documents, cases, sentences and changes from the corpus service."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -29,12 +29,20 @@ def stored_documents(
     peers: Peers, corpus: str, ids: Sequence[str] = (), *, brief: bool = False
 ) -> Iterator[store.StoredDocument]:
     request = store.ListStoredDocumentsRequest(parent=corpus, document_ids=ids, page_size=1000, brief=brief)
+    return chain.from_iterable(document_pages(peers, request))
+
+
+def document_pages(
+    peers: Peers, request: store.ListStoredDocumentsRequest
+) -> Iterator[Sequence[store.StoredDocument]]:
+    """Yields the request's page and all later ones, and moves the request along."""
     while True:
         response = peers.store.ListStoredDocuments(request)
-        yield from response.documents
+        yield response.documents
         if not response.more:
             return
-        request.after_id = response.documents[-1].document.document_id
+        last = response.documents[-1].document
+        request.after_case, request.after_id = last.details.case_id, last.document_id
 
 
 def described_documents(peers: Peers, corpus: str, ids: Iterable[str]) -> dict[str, Document]:

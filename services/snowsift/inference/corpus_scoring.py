@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from snowsift.inference.extractors import NO_SENTENCES, Extractor, SentenceScore
 from snowsift.inference.orm import Scores
 from snowsift.inference.results import DocumentResult
 from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
+from snowsift.learning.arrays import offsets_of, run_sums
 from snowsift.learning.models import model as model_file
 from snowsift.runtime.storage.database import batched_by_size
 from snowsift.system import memory
@@ -123,6 +125,28 @@ def score_with_each(
                 )
                 for at, (name, extractor) in enumerate(zip(names, extractors, strict=True))
             ]
+
+
+def may_have_findings(
+    runtime: Runtime, extractor: Extractor, documents: Sequence[StoredDocument]
+) -> list[str]:
+    """Returns the documents' ids, less those in which stored scores and the answers rule out a finding."""
+    by_key = {stored.revision_key: stored.document.document_id for stored in documents if stored.revision_key}
+    with runtime.database.read() as session:
+        values = {"models": [extractor.info.name], "keys": list(by_key)}
+        rows = session.connection().execute(_STORED, values).all()
+    if rows:
+        keys, _, ids, scores = zip(*rows, strict=True)
+        answers, whole = extractor.answers, _unpacked(b"".join(ids), b"".join(scores))
+        yeses = b"".join(id_ for id_, is_yes in answers.verdicts.items() if is_yes)
+        # The first half of an id is quicker to compare, and a chance match only keeps a document.
+        is_yes = np.isin(whole.ids.view(np.uint64)[:, 0], np.frombuffer(yeses, np.uint64)[::2])
+        leads = is_yes | (whole.scores >= extractor.model().least_finding_score)
+        counts = run_sums(leads, offsets_of(np.array([len(own) // ID_BYTES for own in ids])))
+        for key in compress(keys, counts == 0):
+            if by_key[key] not in answers.seen:
+                del by_key[key]
+    return list(by_key.values())
 
 
 def in_runs(documents: Iterable[StoredDocument], sentences: int) -> Iterator[list[StoredDocument]]:

@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from snowsift import names
+from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.inference import corpus_scoring, criteria, passages, summaries
 from snowsift.inference.cases.rows import Key as CaseKey
@@ -25,6 +26,7 @@ from snowsift.inference.results import candidates_of
 from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
 from snowsift.presentation.rows import FOUND, case_key
 from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import BATCH, batched
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import DocumentCriteria
 
@@ -75,7 +77,7 @@ def findings_page(
         everything = (
             _Item((_rank(finding.score), scored.document_id, finding.occurrence.index), finding, [scored])
             for scored in criteria.in_sections(
-                request.criteria, _scored_documents(runtime, extractor, listing)
+                request.criteria, _likely_documents(runtime, extractor, listing)
             )
             for finding in admitted(scored)
         )
@@ -248,13 +250,24 @@ def _begin(
 def _scored_documents(
     runtime: Runtime, extractor: Extractor, request: ListStoredDocumentsRequest
 ) -> Iterator[ScoredDocument]:
-    while True:
-        listed = runtime.peers.store.ListStoredDocuments(request)
-        yield from corpus_scoring.score_documents(runtime, extractor, listed.documents)
-        if not listed.more:
-            return
-        last = listed.documents[-1].document
-        request.after_case, request.after_id = last.details.case_id, last.document_id
+    for documents in corpus_client.document_pages(runtime.peers, request):
+        yield from corpus_scoring.score_documents(runtime, extractor, documents)
+
+
+def _likely_documents(
+    runtime: Runtime, extractor: Extractor, request: ListStoredDocumentsRequest
+) -> Iterator[ScoredDocument]:
+    """Yields at least the documents that have a finding. Only those are described and looked into."""
+    brief = ListStoredDocumentsRequest(brief=True)
+    brief.MergeFrom(request)
+    brief.page_size = BATCH
+    for documents in corpus_client.document_pages(runtime.peers, brief):
+        for ids in batched(
+            corpus_scoring.may_have_findings(runtime, extractor, documents), DOCUMENTS_AT_ONCE
+        ):
+            request.document_ids[:] = ids
+            listed = runtime.peers.store.ListStoredDocuments(request).documents
+            yield from corpus_scoring.score_documents(runtime, extractor, listed)
 
 
 def _rank(score: float | None) -> int:

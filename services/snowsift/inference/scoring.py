@@ -33,6 +33,8 @@ from snowsift.v1.snowball_pb2 import VERDICT_NO, VERDICT_YES
 from snowsift.v1.training_pb2 import GetModelRequest
 
 SENTENCES_PER_TASK = 100_000
+SENTENCES_PER_CHECK = 50_000
+"""A task looks this often whether it was cancelled. Each such run costs a query and a call."""
 RESULTS_AT_ONCE = 1000
 """A follower's transaction publishes about this many pairs of a document and a concept."""
 
@@ -63,7 +65,7 @@ class Scoring:
         extractor = self.publisher.extractor(run.job.target)
         documents = list(corpus_client.stored_documents(self._runtime.peers, corpus, ids, brief=True))
         scored: list[ScoredDocument] = []
-        for some in corpus_scoring.in_runs(documents, corpus_scoring.SENTENCES_AT_ONCE):
+        for some in corpus_scoring.in_runs(documents, SENTENCES_PER_CHECK):
             run.check()
             scored += self.publisher.score(extractor, some)
         # This fails if the model was deleted meanwhile, whose scores must not come back.

@@ -1,23 +1,22 @@
 """Scores a model's own corpus, for audits, evaluations and reports. Answers play no part."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.internal.v1.corpus_pb2 import StoredDocument
+from snowsift.internal.v1.corpus_pb2 import Place, StoredDocument
 from snowsift.learning.arrays import Array, Floats
 from snowsift.learning.features.featurization import Features
 from snowsift.learning.models import model as model_file
 from snowsift.learning.models.scorers import Texts, texts_in
 from snowsift.runtime.jobs.running import Run
-from snowsift.runtime.storage.database import batched_by_size
+from snowsift.runtime.storage.database import batched, batched_by_size
 from snowsift.text.identity import normalize
 from snowsift.training import versions
 from snowsift.training.versions import ConceptVersions
-from snowsift.v1.corpus_pb2 import GetCorpusRequest
+from snowsift.v1.corpus_pb2 import Document, GetCorpusRequest
 from snowsift.v1.embedding_pb2 import Encoder
 
 _SENTENCES_AT_ONCE = 4096
@@ -34,10 +33,29 @@ class CorpusScorer:
             ConceptVersions(runtime).read(self.version.name, self.version.file)
         )
 
-    @cached_property
-    def documents(self) -> dict[str, StoredDocument]:
-        listed = corpus_client.stored_documents(self._runtime.peers, self.version.corpus)
-        return {stored.document.document_id: stored for stored in listed}
+    def documents(self, ids: Iterable[str]) -> dict[str, StoredDocument]:
+        """Returns those of these documents that the corpus has in force."""
+        peers, corpus = self._runtime.peers, self.version.corpus
+        return {
+            stored.document.document_id: stored
+            for some in batched(sorted(set(ids) - {""}))
+            for stored in corpus_client.stored_documents(peers, corpus, some)
+            if stored.document.state != Document.STATE_WITHDRAWN
+        }
+
+    def held_out_ids(self) -> list[str]:
+        listed = corpus_client.stored_documents(self._runtime.peers, self.version.corpus, brief=True)
+        return [stored.document.document_id for stored in listed if stored.document.held_out]
+
+    def locate(self, sentence_ids: Sequence[str]) -> dict[str, tuple[StoredDocument, Place]]:
+        """Returns a document and a place for each of these sentences that a current revision holds."""
+        located = corpus_client.locate(self._runtime.peers, self.version.corpus, sentence_ids)
+        stored = {
+            each.revision_key: each
+            for each in self.documents(at.document_id for at in located.values()).values()
+        }
+        places = {id_: at.place for id_, at in sorted(located.items()) if at.place.revision_key in stored}
+        return {id_: (stored[place.revision_key], place) for id_, place in places.items()}
 
     def in_runs(self, run: Run, held_out_only: bool) -> Iterator[tuple[list[StoredDocument], Array, Floats]]:
         """Yields the documents that have sentences, a few at a time, with their sentences' ids and scores."""

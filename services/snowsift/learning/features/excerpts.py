@@ -37,11 +37,11 @@ def cut(
     length, words = len(document), document.terms.words()
     roles, kept = np.zeros(length, np.uint8), np.full(length, centres is None)
     roles |= kept
-    short = np.flatnonzero((words > 0) & (words <= headings.HEADING_WORDS))
+    above = headings.heading_places(words, np.arange(length))
     for index in (each for each in {*(centres or ()), *drawn} if 0 <= each < length):
         around = slice(max(0, index - REACH), index + REACH + 1)
         kept[around] = True
-        kept[short[: short.searchsorted(index)][-1:]] = True
+        kept[above[index]] |= above[index] >= 0
         roles[index] |= CENTRE
         if index in drawn:
             roles[around] |= NEAR_DRAWN

@@ -158,10 +158,10 @@ def project(codes: NDArray[np.int8], weights: Floats) -> Floats:
 
 
 def project_directions(codes: NDArray[np.int8], weights: Floats) -> Floats:
-    """Returns `directions(codes) @ weights`, for weights of shape (dimension, k)."""
+    """Returns `directions(codes) @ weights`, for weights of shape (dimension, k) or a stack of such."""
     if len(codes) > _CHUNK_ROWS:
         chunks = (codes[start : start + _CHUNK_ROWS] for start in range(0, len(codes), _CHUNK_ROWS))
-        return np.concatenate([project_directions(chunk, weights) for chunk in chunks])
+        return np.concatenate([project_directions(chunk, weights) for chunk in chunks], axis=-2)
     vectors = codes.astype(np.float32)
     # Codes are whole numbers, so only a row of zeros is shorter than 1.
     products: Floats = (vectors @ weights) / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1))[:, None]

@@ -21,6 +21,7 @@ SUREST = 0.99
 """No score alone makes a case more probable than this."""
 CHANCE = 0.5
 """Past the longest case that was calibrated on, the log odds fall by this times the log of the length."""
+_ROUNDING = 1e-3
 _COUNT = struct.Struct("<Q")
 
 
@@ -87,24 +88,33 @@ class Calibration:
 
     def probability(self, evidence: Evidence) -> float:
         distance = (margin_of(evidence.best[0]) - self.origin) / self.spread
-        return min(SUREST, _sigmoid(self._base(evidence) + self.slope * float(strength(distance))))
+        return min(SUREST, _sigmoid(self._base(evidence.sentences) + self.slope * float(strength(distance))))
 
     def case_score(self, evidence: Evidence) -> float:
         """Returns the best score, moved by as much as the cut lies from the trained threshold."""
-        needed = (margin_of(self.cut) - self._base(evidence)) / self.slope
-        distance = needed if needed >= 0 else (1 - math.sqrt(1 - 4 * needed)) / 2
-        best = evidence.best[0]
+        best, distance = evidence.best[0], self._needed_distance(evidence.sentences)
         return _sigmoid(margin_of(best) - self.spread * distance) if distance else best
 
-    def _base(self, evidence: Evidence) -> float:
-        known = min(max(evidence.sentences, self.shortest), self.longest)
-        beyond = max(evidence.sentences / self.longest, 1)
+    def least_called(self, threshold: float) -> float:
+        """Returns a score below which no document or case is called, whatever its length."""
+        # Between these lengths the distance only rises or only falls, and past the last it rises.
+        distance = min(map(self._needed_distance, (1, self.shortest, self.longest)))
+        margin = margin_of(threshold) + self.spread * distance - _ROUNDING
+        return _sigmoid(margin) if margin > margin_of(0) else 0
+
+    def _needed_distance(self, sentences: float) -> float:
+        needed = (margin_of(self.cut) - self._base(sentences)) / self.slope
+        return needed if needed >= 0 else (1 - math.sqrt(1 - 4 * needed)) / 2
+
+    def _base(self, sentences: float) -> float:
+        known = min(max(sentences, self.shortest), self.longest)
+        beyond = max(sentences / self.longest, 1)
         base = self.intercept + self.length_weight * math.log(known) - CHANCE * math.log(beyond)
-        if evidence.sentences >= self.shortest:
+        if sentences >= self.shortest:
             return base
         # What the curve allows for a document's other sentences fades out, so one alone needs the threshold.
         alone = margin_of(self.cut)
-        return alone + (base - alone) * math.log(evidence.sentences) / math.log(self.shortest)
+        return alone + (base - alone) * math.log(sentences) / math.log(self.shortest)
 
     @classmethod
     def load(cls, given: Mapping[str, Any]) -> "Calibration":

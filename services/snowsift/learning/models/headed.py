@@ -105,12 +105,8 @@ def margins_of_each(scorers: Sequence[HeadedScorer], documents: Sequence[Feature
         scorers = [each._narrowed(wanted) for each in scorers]
         terms, of_names = terms.renumbered(numbers), of_names.renumbered(numbers)
     # A matrix product can round a row by its position, so each document has its own.
-    products = np.array(
-        [
-            np.concatenate([project_directions(own.codes, each.vector_weights) for own in documents])
-            for each in scorers
-        ]
-    )
+    weights = np.array([each.vector_weights for each in scorers])
+    products = np.concatenate([project_directions(own.codes, weights) for own in documents], axis=1)
     sums = terms.sums(_side_by_side([each._word_tables for each in scorers]), (1, 1, 2, 0) * len(scorers))
     sums = sums.reshape(len(words), len(scorers), 4).swapaxes(0, 1)
     products += sums[..., :2] * reciprocal(np.sqrt(sums[..., 2:3]))

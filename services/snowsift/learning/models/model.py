@@ -119,6 +119,11 @@ class Model:
         return self.case_score(evidence) >= self.threshold
 
     @cached_property
+    def least_finding_score(self) -> float:
+        """A document whose scores are all below this has no flagged sentence, and is not called."""
+        return min(self.threshold, self._curve.least_called(self.threshold)) if self.threshold else 0
+
+    @cached_property
     def _curve(self) -> Calibration:
         spread = _SVM_SPREAD if isinstance(self.scorer, LinearScorer | RescoringScorer) else _OTHER_SPREAD
         return self.calibration or Calibration(margin_of(self.threshold), spread)

@@ -164,7 +164,7 @@ def _measured(scoring: CorpusScorer, matcher: Matcher) -> pb.Evaluation:
         lost_rows=sorted(set(matcher.lost_rows))[:_LISTED_ROWS],
         learned_count=sum(item.positive and item.sentence_id in scoring.learned for item in items),
         unheld_document_count=sum(
-            not scoring.documents[name].document.held_out for name in documents & scoring.documents.keys()
+            not matcher.documents[name].document.held_out for name in documents & matcher.documents.keys()
         ),
         unstored_count=sum(not item.stored for item in items),
         **measures,

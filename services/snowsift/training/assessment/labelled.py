@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from snowsift import names
-from snowsift.corpus_access import corpus_client, reading
+from snowsift.corpus_access import reading
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import FailedPrecondition, NotFound
+from snowsift.internal.v1.corpus_pb2 import StoredDocument
 from snowsift.learning.arrays import Floats
 from snowsift.runtime.jobs.running import Run
 from snowsift.runtime.storage.database import batched
@@ -36,15 +37,16 @@ class Matcher:
         self._peers, self._scoring, self._run = runtime.peers, scoring, run
         self.items: list[Item] = []
         self.lost_rows: list[int] = []
+        self.documents: dict[str, StoredDocument] = {}
+        """These are the stored documents that the set is about."""
 
     def add_highlights(self, highlights: Sequence[Highlight], all_held_out: bool) -> None:
-        stored = self._scoring.documents
-        rows: dict[str, list[int]] = {
-            name: [] for name in stored if all_held_out and stored[name].document.held_out
-        }
+        held_out = self._scoring.held_out_ids() if all_held_out else []
+        rows: dict[str, list[int]] = {name: [] for name in held_out}
         for row, highlight in enumerate(highlights):
             rows.setdefault(highlight.document_id, []).append(row)
-        if unknown := sorted(rows.keys() - stored.keys()):
+        self.documents = self._scoring.documents(rows)
+        if unknown := sorted(rows.keys() - self.documents.keys()):
             raise NotFound(
                 f"The corpus lacks {len(unknown):,} of the highlighted documents, such as {unknown[0]}. "
                 "Import them, held out, or correct their ids.",
@@ -72,7 +74,8 @@ class Matcher:
                 rows[name].append(row)
             else:
                 unstored.append([row])
-        unstored += [rows.pop(name) for name in sorted(rows.keys() - self._scoring.documents.keys())]
+        self.documents = self._scoring.documents(rows)
+        unstored += [rows.pop(name) for name in sorted(rows.keys() - self.documents.keys())]
         for name in self._run.each(sorted(rows), "documents"):
             self._add_stored(name, {row: labelled[row] for row in rows[name]})
         for some in self._run.each(list(batched(unstored, _UNSTORED_AT_ONCE)), "batches"):
@@ -121,20 +124,14 @@ class Matcher:
 
     def _homes(self, ids: Sequence[str]) -> dict[str, str]:
         """Returns a document for each of the sentences that the corpus holds."""
-        by_key = {stored.revision_key: name for name, stored in self._scoring.documents.items()}
-        located = corpus_client.locate(self._peers, self._scoring.version.corpus, ids)
-        return {
-            id_: by_key[at.place.revision_key]
-            for id_, at in located.items()
-            if at.place.revision_key in by_key
-        }
+        return {id_: stored.document.document_id for id_, (stored, _) in self._scoring.locate(ids).items()}
 
     def _read(self, name: str) -> tuple[Sequence[Occurrence], Floats | Sequence[float]]:
         """Returns a document's sentences and scores.
 
         One that could not be read has none, so all that is labelled in it is missed.
         """
-        stored = self._scoring.documents[name]
+        stored = self.documents[name]
         if stored.document.state == Document.STATE_PENDING:
             raise FailedPrecondition(f"{name} is still being read. Wait for its import.", reason="PENDING")
         if not stored.revision_key:

@@ -8,6 +8,7 @@ import numpy as np
 
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
+from snowsift.internal.v1.corpus_pb2 import SampleCasesRequest
 from snowsift.internal.v1.snowball_pb2 import GetLabelsResponse
 from snowsift.learning.arrays import Floats, Indices
 from snowsift.learning.features.featurization import directions, hexadecimal
@@ -35,20 +36,18 @@ def gather(
     """Returns the answered sentences in a random order, and unanswered ones without their text."""
     verdicts = dict(given.training_labels)
     corpus, draw = scoring.version.corpus, random.Random(0)
-    by_key = {
-        item.revision_key: item for item in scoring.documents.values() if item.document.occurrence_count
-    }
-    located = corpus_client.locate(
-        runtime.peers, corpus, draw.sample(sorted(verdicts), min(len(verdicts), MOST_ANSWERS))
-    )
-    places = [located[id_].place for id_ in sorted(located) if located[id_].place.revision_key in by_key]
+    located = scoring.locate(draw.sample(sorted(verdicts), min(len(verdicts), MOST_ANSWERS))).values()
+    places = [place for _, place in located]
+    request = SampleCasesRequest(parent=corpus, most_documents=_SAMPLED_DOCUMENTS)
+    drawn = scoring.documents(runtime.peers.store.SampleCases(request).document_ids).values()
+    sampled = {stored.revision_key: stored for stored in drawn if stored.document.occurrence_count}
+    by_key = sampled | {stored.revision_key: stored for stored, _ in located}
     shown: dict[str, dict[int, Occurrence]] = defaultdict(dict)
     for place, occurrence in zip(
         places, corpus_client.occurrences_at(runtime.peers, corpus, places), strict=True
     ):
         if occurrence.text:
             shown[place.revision_key][place.index] = occurrence
-    sampled = draw.sample(sorted(by_key), min(len(by_key), _SAMPLED_DOCUMENTS))
     answered, others = [], []
     for key in sorted({*shown, *sampled}):
         own = shown[key]
