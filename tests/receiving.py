@@ -43,6 +43,10 @@ def components(observation, code):
     return [value for each in own for key, value in each.items() if key != "code"]
 
 
+def by_case(observations):
+    return {(components(each, "case") or [""])[0]: valid_fhir(each) for each in observations}
+
+
 class Request(NamedTuple):
     path: str
     headers: dict

@@ -335,11 +335,6 @@ class Node:
         if "corpus" in self._services:
             sweep = partial(orphans.sweep_old, parts.database, parts.blobs)
             self._repeat(sweep, orphans.SWEEP_SECONDS, at_once=not sole_runner)
-        # Not at once beside other writers: a shard that a crash has left is known by its job, and goes first.
-        for policies in filter(None, map(parts.retentions, self._services)):
-            self._repeat(
-                partial(retention.apply, parts.database, policies), retention.SECONDS, at_once=sole_runner
-            )
         if "inference" in self._services:
             if sole_runner:
                 delivery.reclaim(parts.database)
@@ -376,6 +371,13 @@ class Node:
             self._parts.encoders.get("default").encode(["Ready?"])
         if "snowball" in self._services:
             _in_background(importlib.import_module, "sklearn.svm")
+
+    def apply_retention(self) -> None:
+        """Removes old records from now on. Only a server does, since a command may lack its settings."""
+        parts = self._parts
+        # Not at once: a shard that a crash has left is known by its job, and so must be swept first.
+        for policies in filter(None, map(parts.retentions, self._services)):
+            self._repeat(partial(retention.apply, parts.database, policies), retention.SECONDS, at_once=False)
 
     def _repeat(self, action: Callable[[], None], seconds: float, *, at_once: bool = True) -> None:
         """Calls `action` in the background at this interval, until the node stops."""

@@ -20,12 +20,6 @@ def release(request):
     return request.param
 
 
-@pytest.fixture(autouse=True)
-def _whole_feed(monkeypatch):
-    """These stores grow older than the feed's retention."""
-    monkeypatch.setenv("SNOWSIFT_KEEP_FEED_DAYS", "0")
-
-
 @pytest.fixture
 def expected(release):
     return json.loads((release / "expected.json").read_text())

@@ -22,6 +22,7 @@ from snowsift.presentation import filled
 from snowsift.presentation.rows import for_spreadsheet, word
 from snowsift.v1.filling_pb2 import FilledCell
 from snowsift.v1.inference_pb2 import CaseRowCriteria, FindingChange
+from tests.receiving import by_case, delivered, result
 from tests.registry import SITES, SMOKER, SMOKES, put_all, report, trained_table
 from tests.support import only_on_sqlite, put, write_files
 
@@ -343,3 +344,33 @@ def test_signed_quantities_stay_as_they_are_in_a_spreadsheet():
     kept = ["-1.5", "+2", "-1.5 cm", "-3%; -0.5 mg/dl", "-", "+/-", "-1e-3"]
     formulas = ["-1+2", "-A1", "+1 cmd|x", "-1 SUM(A1)", "=1", " -1", "-1;=2"]
     assert list(map(for_spreadsheet, kept + formulas)) == kept + [f"'{text}" for text in formulas]
+
+
+@only_on_sqlite
+def test_a_tables_cells_are_observations_too(client, corpus, receiver, make_table):
+    texts = {"old/1.txt": report("LUNG"), "new/2.txt": report("LUNG", smokes=True)}
+    table = make_table(texts, f"Report,Site,{SMOKER}", "1,LUNG,No")
+    with pytest.raises(InvalidArgument):
+        put(client, corpus, "bad/3.pdf", BROKEN, case_id="bad")
+    client.promote(table, 1)
+    receiver.secret = client.create_subscription(corpus, "ehr", receiver.url, payload="fhir").secret
+    secret = client.create_subscription(corpus, "rows", f"{receiver.url}/rows", paused=True).secret
+    delivered(client, corpus)
+    listed = list(client.observations(corpus))
+    assert receiver.observations == {f"Observation/{each['id']}": each for each in listed}
+    sites = by_case(each for each in listed if each["code"]["text"] == "Site")
+    assert {case: (sites[case]["status"], result(sites[case])) for case in ("old", "new", "bad")} == {
+        "old": ("final", "LUNG"),
+        "new": ("preliminary", "LUNG"),
+        "bad": ("preliminary", "not-fully-read"),
+    }
+    assert result(by_case(each for each in listed if each["code"]["text"] == SMOKER)["new"]) == "Yes"
+
+    receiver.requests.clear()
+    receiver.secret = secret
+    client.update_subscription(corpus, "rows", paused=False)
+    delivered(client, corpus, "rows")
+    sent = json.dumps(receiver.changes)
+    assert (
+        "LUNG" in sent and "bronchus" not in sent and "bronchus" in str(list(client.finding_changes(corpus)))
+    )

@@ -7,20 +7,15 @@ from jsonschema import ValidationError
 
 from snowsift import names
 from snowsift.cli.main import app as commands
-from snowsift.client import InvalidArgument
+from snowsift.client import AlreadyExists, InvalidArgument
 from snowsift.inference.outbound.observations import reference
 from snowsift.runtime.rpc import requests
 from tests import hl7v2
-from tests.receiving import components, delivered, result, valid_fhir
-from tests.registry import SMOKER, put_all, report, trained_table
+from tests.receiving import by_case, components, delivered, result, valid_fhir
 from tests.support import HARMLESS, UNRECORDED, eventually, new_concept, only_on_sqlite, promoted_concept, put
 
 BROKEN = b"%PDF-1.7 and nothing more"
 OTHER = UNRECORDED.replace("blood pressure", "heart rate")
-
-
-def by_case(observations):
-    return {(components(each, "case") or [""])[0]: valid_fhir(each) for each in observations}
 
 
 def put_broken(client, corpus, document_id, case):
@@ -106,6 +101,13 @@ def test_a_receiver_holds_what_the_list_gives_after_every_change(client, corpus,
     put(client, corpus, "b.txt", HARMLESS, case_id="B", replace=True)
     put_broken(client, corpus, "c.pdf", "C")
     assert held() == {"B": "nothing-found", "C": "not-fully-read"}
+    # A refused file adds nothing to the feed.
+    with pytest.raises(AlreadyExists):
+        put(client, corpus, "b.txt", OTHER, case_id="B")
+    eventually(lambda: result(by_case(receiver.observations.values())["B"]) == "not-fully-read")
+    (problem,) = client.import_problems(corpus)
+    client.dismiss_import_problem(corpus, names.last(problem.name))
+    eventually(lambda: result(by_case(receiver.observations.values())["B"]) == "nothing-found")
     client.verify_case(client.next_case(concept, case="B").question, "yes")
     assert held() == {"B": "confirmed", "C": "not-fully-read"}
     client.merge_cases(corpus, "C", "B")
@@ -124,32 +126,3 @@ def test_a_receiver_holds_what_the_list_gives_after_every_change(client, corpus,
     assert all(valid_fhir(body)["type"] == "transaction" for body in receiver.bodies)
     assert {each.headers["Content-Type"] for each in receiver.requests} == {"application/fhir+json"}
     assert not any(b"heart" in each.body for each in receiver.requests)
-
-
-@only_on_sqlite
-def test_a_tables_cells_are_observations_too(client, corpus, receiver, tmp_path):
-    table = trained_table(client, corpus, tmp_path)
-    put_all(client, corpus, {"new/1.txt": report("LUNG", smokes=True)})
-    put_broken(client, corpus, "bad/1.pdf", "bad")
-    client.promote(table, 1)
-    receiver.secret = client.create_subscription(corpus, "ehr", receiver.url, payload="fhir").secret
-    secret = client.create_subscription(corpus, "rows", f"{receiver.url}/rows", paused=True).secret
-    delivered(client, corpus)
-    listed = list(client.observations(corpus))
-    assert receiver.observations == {f"Observation/{each['id']}": each for each in listed}
-    sites = by_case(each for each in listed if each["code"]["text"] == "Site")
-    assert {case: (sites[case]["status"], result(sites[case])) for case in ("cr01", "new", "bad")} == {
-        "cr01": ("final", "LUNG"),
-        "new": ("preliminary", "LUNG"),
-        "bad": ("preliminary", "not-fully-read"),
-    }
-    assert result(by_case(each for each in listed if each["code"]["text"] == SMOKER)["new"]) == "Yes"
-
-    receiver.requests.clear()
-    receiver.secret = secret
-    client.update_subscription(corpus, "rows", paused=False)
-    delivered(client, corpus, "rows")
-    sent = json.dumps(receiver.changes)
-    assert (
-        "LUNG" in sent and "bronchus" not in sent and "bronchus" in str(list(client.finding_changes(corpus)))
-    )

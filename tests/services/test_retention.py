@@ -17,7 +17,7 @@ from snowsift.v1.common_pb2 import OperationMetadata
 from snowsift.v1.inference_pb2 import FindingChange
 from tests import hl7v2
 from tests.receiving import delivered
-from tests.support import HARMLESS, UNRECORDED, idle, promoted_concept, put, write_files
+from tests.support import HARMLESS, UNRECORDED, eventually, idle, promoted_concept, put, write_files
 
 
 def copy_of(changes):
@@ -70,9 +70,13 @@ def test_a_trimmed_feed_gives_all_that_stands_and_refuses_who_missed_something(
         ]
 
 
+def days_later(days):
+    return SimpleNamespace(time=lambda: time.time() + days * 24 * 3600)
+
+
 def after_days(parts, days, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(retention, "time", SimpleNamespace(time=lambda: time.time() + days * 24 * 3600))
+        patch.setattr(retention, "time", days_later(days))
         retention.apply(parts.database, parts.retentions("corpus"))
 
 
@@ -147,5 +151,7 @@ def test_imports_by_queue_are_logged_and_a_resend_is_harmless_after_its_receipt_
         assert held() == before
         assert json.loads((out / "c/d2.1.json").read_text())["outcome"] == "OUTCOME_UNCHANGED"
         assert list(client.access_log("c", action="delete"))
-        after_days(parts, 1002, monkeypatch)
-        assert not list(client.access_log("c", action="delete"))
+        monkeypatch.setattr(retention, "SECONDS", 0.05)
+        monkeypatch.setattr(retention, "time", days_later(1002))
+        store.node.apply_retention()
+        eventually(lambda: not list(client.access_log("c", action="delete")))

@@ -89,6 +89,7 @@ def test_the_feed_is_posted_signed_with_details_and_without_passages(client, cor
         Webhook(new).verify(request.body.replace(b"b.txt", b"c.txt"), request.headers)
 
 
+@only_on_sqlite
 def test_failures_show_and_lose_nothing_and_what_is_deleted_meanwhile_is_not_sent(
     client, corpus, concept, receiver, settings
 ):

@@ -68,6 +68,7 @@ def serve(
             own = node.own_address if app.GATEWAY in hosted or is_whole else ""
             lines.append(f"Serving {', '.join(hosted)} on {node.address}")
             node.prepare_for_callers()
+            node.apply_retention()
         if mllp:
             mllp.start(lambda user: Client(own, home=config.home, tls=False, user=user, timeout=MLLP_SECONDS))
             stack.callback(mllp.stop, DRAIN_SECONDS)

@@ -39,6 +39,14 @@ LEASE_SECONDS = 2 * posting.SECONDS
 CHANGES_AT_ONCE = 100
 MOST_AT_ONCE = 16
 _TURN_SECONDS = 30
+_HAS_NEWS = sa.exists().where(Feed.corpus == Subscription.corpus, Feed.cursor > Subscription.cursor)
+_IS_DUE = sa.and_(
+    ~Subscription.paused,
+    Subscription.lease_end <= sa.bindparam("now"),
+    Subscription.retry_time <= sa.bindparam("now"),
+    _HAS_NEWS | (Subscription.check_time < sa.bindparam("unchecked")),
+)
+_DUE = sa.select(Subscription.id).where(_IS_DUE).order_by(Subscription.lease_end)
 _log = logging.getLogger("snowsift")
 
 
@@ -61,8 +69,7 @@ class Deliveries:
 
     def dispatch(self) -> None:
         """Gives each subscription that is due a thread, so that a slow receiver holds up no other."""
-        due = sa.select(Subscription.id).where(*_due()).order_by(Subscription.lease_end)
-        for id_ in self._database.scalars(due):
+        for id_ in self._database.scalars(_DUE.params(_times())):
             if id_ not in self._busy and len(self._busy) < MOST_AT_ONCE:
                 self._busy.add(id_)
                 threading.Thread(target=self._serve, args=[id_], name="delivery", daemon=True).start()
@@ -80,7 +87,7 @@ class Deliveries:
         self._busy.discard(id_)
 
     def _claim(self, id_: str) -> Subscription | None:
-        claim = sa.update(Subscription).filter_by(id=id_).where(*_due())
+        claim = sa.update(Subscription).filter_by(id=id_).where(_IS_DUE.params(_times()))
         with self._database.write() as session:
             lease = {"holder": new_id(), "lease_end": time.time() + LEASE_SECONDS}
             return session.scalar(claim.values(lease).returning(Subscription))
@@ -178,15 +185,8 @@ def reclaim(database: Database) -> None:
         database.execute(sa.update(Subscription).values(holder="", lease_end=0))
 
 
-def _due() -> list[sa.ColumnElement[bool]]:
-    now = time.time()
-    has_news = sa.exists().where(Feed.corpus == Subscription.corpus, Feed.cursor > Subscription.cursor)
-    return [
-        ~Subscription.paused,
-        Subscription.lease_end <= now,
-        Subscription.retry_time <= now,
-        has_news | (Subscription.check_time < now - CHECK_SECONDS),
-    ]
+def _times() -> dict[str, float]:
+    return {"now": time.time(), "unchecked": time.time() - CHECK_SECONDS}
 
 
 def _status(error: SnowsiftError) -> int:

@@ -131,7 +131,7 @@ class CaseObservations:
             "resourceType": "Observation",
             "id": id_,
             "contained": [device],
-            "identifier": [{"system": "urn:ietf:rfc:3986", "value": f"urn:uuid:{id_}"}],
+            "identifier": [{"system": f"{_SYSTEM}:observation", "value": id_}],
             "status": "final" if is_final else "preliminary",
             "code": {
                 "coding": [{"system": f"{_SYSTEM}:{'column' if column else 'concept'}", "code": code}],

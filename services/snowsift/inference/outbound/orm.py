@@ -40,7 +40,7 @@ class Subscription(Authorship, Table):
 
 
 class SentItem(Table):
-    """A SentItem is an Observation that a receiver may hold, or a document that one was worked out from.
+    """A SentItem is an Observation that a receiver may hold, or something that one was worked out from.
 
     The feed does not say which case a deleted or moved document was in. These rows do.
     """
@@ -54,6 +54,6 @@ class SentItem(Table):
     subject: Mapped[str] = mapped_column(primary_key=True)
     """This is the case, as `records.subject_of` gives it."""
     item: Mapped[str] = mapped_column(primary_key=True)
-    """This is `Observation/ID`, or a hash of a document's id."""
+    """This is `Observation/ID`, a hash of a document's id, or `lacking` for the files that the case lacks."""
     digest: Mapped[str]
     """This is a hash of the Observation that the receiver took. It is empty while that is in doubt."""

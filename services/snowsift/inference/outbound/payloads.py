@@ -12,7 +12,8 @@ from snowsift import names
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.records import ids_of, subject_of
 from snowsift.inference.cases import waiting
-from snowsift.inference.cases.orm import CaseDocument, CaseRow
+from snowsift.inference.cases.orm import CaseDocument, CaseRow, CaseTableState
+from snowsift.inference.cases.table import View
 from snowsift.inference.orm import FeedEntry
 from snowsift.inference.outbound import fhir
 from snowsift.inference.outbound.observations import CaseObservations, Json
@@ -26,7 +27,7 @@ from snowsift.v1 import subscription_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.inference_pb2 import ListCaseRowsRequest
 
-_OBSERVATION = "Observation/"
+_OBSERVATION, _LACKING = "Observation/", "lacking"
 
 
 @dataclass
@@ -49,8 +50,7 @@ class Payloads:
     def next(self, subscription: Subscription, size: int) -> Payload | None:
         """Returns the payload for up to `size` changes after the subscription's cursor, if there are any."""
         if subscription.payload == pb.Subscription.PAYLOAD_FHIR:
-            entries = self._feed.entries(subscription.corpus, subscription.cursor, size)
-            return self._bundle(subscription, entries) if entries else None
+            return self._bundle(subscription, size)
         if not (changes := self._feed.changes(subscription.corpus, subscription.cursor, size)):
             return None
         delivery = pb.Delivery(
@@ -69,13 +69,21 @@ class Payloads:
         )
         return Payload(changes[-1].cursor, _encoded(named), document_ids=set(documents_in(delivery)))
 
-    def _bundle(self, subscription: Subscription, entries: Sequence[FeedEntry]) -> Payload:
-        """Returns what differs between the cases that the entries touch, and what was sent of them."""
-        payload = Payload(entries[-1].cursor, content_type="application/fhir+json")
-        subjects, cases = self._touched(subscription, entries)
+    def _bundle(self, subscription: Subscription, size: int) -> Payload | None:
+        """Returns what differs between the cases that have changed, and what was sent of them."""
+        entries = self._feed.entries(subscription.corpus, subscription.cursor, size)
+        view = self._view(subscription.corpus)
+        lacking = self._lacking(view)
+        if entries:
+            subjects = self._touched(subscription, entries)
+        elif not (subjects := set(self._lacking_otherwise(subscription, lacking)[:size])):
+            return None
+        payload = Payload(
+            entries[-1].cursor if entries else subscription.cursor, content_type="application/fhir+json"
+        )
         sent, puts = self._sent(subscription, subjects), list[Json]()
-        now: dict[tuple[str, str], str] = {}
-        for case in cases:
+        now = {(subject, _LACKING): lacking[subject] for subject in subjects & lacking.keys()}
+        for case in self._cases(view, subjects, subscription.include_passages):
             subject = subject_of(True, case.row.case_id, case.row.document_id)
             now |= {(subject, names.storage_key(each.document_id)): "-" for each in case.documents}
             for each in case:
@@ -91,40 +99,58 @@ class Payloads:
             payload.body = _encoded({"resourceType": "Bundle", "type": "transaction", "entry": entry})
         return payload
 
-    def _touched(
-        self, subscription: Subscription, entries: Sequence[FeedEntry]
-    ) -> tuple[set[str], list[CaseObservations]]:
-        """Returns the cases that the entries' documents are or were in, and those that still exist."""
-        corpus, promoted = subscription.corpus, self._scoring.publisher.promoted_models(subscription.corpus)
+    def _view(self, corpus: str) -> View:
+        """Returns the table of cases under the promoted models, once it is up to date."""
+        promoted = self._scoring.publisher.promoted_models(corpus)
         view = self._scoring.table.view(corpus, [names.split_model(model)[0] for model in promoted])
         view.require_current()
         if any(column.model not in promoted for column in view.scored):
             raise fhir.unsettled()
+        return view
+
+    def _touched(self, subscription: Subscription, entries: Sequence[FeedEntry]) -> set[str]:
+        """Returns the cases that the entries name, and those that their documents are or were in."""
         ids = {entry.document_id for entry in entries} - {""}
-        were_in = sa.select(SentItem.subject).filter_by(subscription_id=subscription.id)
-        are_in = sa.select(CaseRow.case_id, CaseRow.document_id).join(CaseDocument)
+        items = SentItem.item.in_(list(map(names.storage_key, ids)))
+        were_in = sa.select(SentItem.subject).filter_by(subscription_id=subscription.id).where(items)
+        own = CaseDocument.corpus == subscription.corpus, CaseDocument.document_id.in_(ids)
+        are_in = sa.select(CaseRow.case_id, CaseRow.document_id).join(CaseDocument).where(*own)
         with self._database.read() as session:
-            subjects = set(
-                session.scalars(were_in.where(SentItem.item.in_(list(map(names.storage_key, ids)))))
-            )
-            keys = session.execute(
-                are_in.where(CaseDocument.corpus == corpus, CaseDocument.document_id.in_(ids))
-            )
-            subjects.update(subject_of(True, *key) for key in keys)
-        subjects.update(id_ for entry in entries for id_ in (entry.case_id, entry.other_case_id) if id_)
-        cases = []
-        for condition in waiting.among(
-            (CaseRow.case_id, CaseRow.document_id), {ids_of(True, each) for each in subjects}
-        ):
+            subjects = {
+                *session.scalars(were_in),
+                *(subject_of(True, *key) for key in session.execute(are_in)),
+            }
+        return subjects | {id_ for entry in entries for id_ in (entry.case_id, entry.other_case_id) if id_}
+
+    def _lacking(self, view: View) -> dict[str, str]:
+        """Returns a digest for each case with a refused or waiting file, of which the feed says nothing."""
+        state = self._database.get(CaseTableState, view.corpus)
+        models = [column.model for column in view.scored] + [filler.table.model for _, filler in view.tables]
+        return {
+            case_id: names.storage_key(ascii((cause, models)))
+            for case_id, cause in (state.refused if state else {}).items()
+            if 0 < len(case_id) <= names.MAX_CASE_ID
+        }
+
+    def _lacking_otherwise(self, subscription: Subscription, lacking: dict[str, str]) -> list[str]:
+        """Returns the cases that lack something else than when they were last sent."""
+        own = sa.select(SentItem).filter_by(subscription_id=subscription.id, item=_LACKING)
+        sent = {row.subject: row.digest for row in self._database.scalars(own)}
+        return sorted({subject for subject, _ in sent.items() ^ lacking.items()})
+
+    def _cases(
+        self, view: View, subjects: Collection[str], include_passages: bool
+    ) -> Iterator[CaseObservations]:
+        keys = {ids_of(True, subject) for subject in subjects}
+        for condition in waiting.among((CaseRow.case_id, CaseRow.document_id), keys):
             listing = ListCaseRowsRequest()
             while True:
-                some, listing.page_token = fhir.page(
-                    self._runtime, view, listing, subscription.include_passages, [condition]
+                cases, listing.page_token = fhir.page(
+                    self._runtime, view, listing, include_passages, [condition]
                 )
-                cases += some
+                yield from cases
                 if not listing.page_token:
                     break
-        return subjects, cases
 
     def _sent(self, subscription: Subscription, subjects: Collection[str]) -> dict[tuple[str, str], str]:
         own = sa.select(SentItem).filter_by(subscription_id=subscription.id)
