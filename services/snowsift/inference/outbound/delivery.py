@@ -87,10 +87,10 @@ class Deliveries:
         self._busy.discard(id_)
 
     def _claim(self, id_: str) -> Subscription | None:
-        claim = sa.update(Subscription).filter_by(id=id_).where(_IS_DUE.params(_times()))
+        claim = sa.update(Subscription).filter_by(id=id_).where(_IS_DUE)
         with self._database.write() as session:
             lease = {"holder": new_id(), "lease_end": time.time() + LEASE_SECONDS}
-            return session.scalar(claim.values(lease).returning(Subscription))
+            return session.scalar(claim.values(lease).returning(Subscription), _times())
 
     def _attempt(self, claimed: Subscription, size: int) -> int:
         """Delivers up to `size` changes, or records why not. Returns how many to try next."""
