@@ -16,7 +16,7 @@ from benchmarks.predict import trained
 from benchmarks.served import served
 from snowsift.client import Client
 
-ROUNDS, PREDICTIONS = 5, 25
+ROUNDS, PREDICTIONS = 8, 25
 COPIES = 8
 
 

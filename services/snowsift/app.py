@@ -1,5 +1,6 @@
 """This module is the one place that wires services to their back ends."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -91,6 +92,8 @@ Send = Callable[[str, str], None]
 STATELESS = ("ocr", "segmentation", "embedding")
 SWITCH_SECONDS = 0.0003
 """A call gives up the GIL hundreds of times, and beside an import it waits this long to get it back."""
+NEW_OBJECTS = 20_000
+"""The garbage collector runs after this many, and not after 700. Each full run stops every call for a while."""
 INTAKE = "intake"
 GATEWAY = "gateway"
 PUBLIC = {
@@ -363,6 +366,7 @@ class Node:
         """Publishes the backlog, and loads what is slow to load, so that the first callers do not wait."""
         settings = self._parts.settings
         sys.setswitchinterval(SWITCH_SECONDS)
+        gc.set_threshold(NEW_OBJECTS)
         if settings.metrics_listen and "corpus" in self._services:
             REGISTRY.register(Backlog(self._parts.database))
         if settings.metrics_listen and "inference" in self._services:

@@ -135,7 +135,7 @@ class FeatureBlocks:
         for block, (start, end) in zip(self._blocks, pairwise(self._starts), strict=True):
             terms = block.features.terms
             entries = np.repeat(counted[start:end], np.diff(terms.offsets))
-            totals += np.bincount(terms.buckets[entries], minlength=BUCKETS)
+            np.add.at(totals, terms.buckets[entries], 1)
         return totals
 
     def _by_block(self, sorted_slots: Indices) -> Iterator[tuple[_Block, int, slice]]:
