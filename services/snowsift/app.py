@@ -93,7 +93,7 @@ STATELESS = ("ocr", "segmentation", "embedding")
 SWITCH_SECONDS = 0.0003
 """A call gives up the GIL hundreds of times, and beside an import it waits this long to get it back."""
 NEW_OBJECTS = 20_000
-"""The garbage collector runs after this many, and not after 700. Each full run stops every call for a while."""
+"""The garbage collector runs after this many, and not after 700, since each full run stops every call."""
 INTAKE = "intake"
 GATEWAY = "gateway"
 PUBLIC = {

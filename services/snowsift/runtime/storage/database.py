@@ -20,7 +20,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from snowsift.errors import FailedPrecondition, InvalidArgument, Unavailable
 from snowsift.runtime.storage import postgres
 from snowsift.runtime.storage import sqlite as sqlite_files
-from snowsift.system import privacy
+from snowsift.system import priority, privacy
 
 T = TypeVar("T")
 
@@ -76,7 +76,7 @@ class Database:
         self.is_damaged = False
         """This is set once some query of this process has met damage."""
         # SQLite makes a second writer sleep and retry. A lock hands over at once.
-        self._writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
+        self._writer: AbstractContextManager[Any] = priority.Lock() if self._is_sqlite else nullcontext()
         self._news: dict[str, threading.Condition] = {}
         self._counts: dict[str, int] = defaultdict(int)
 
