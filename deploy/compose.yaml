@@ -8,7 +8,7 @@ x-hardened: &hardened
   security_opt: ["no-new-privileges:true"]
 
 x-settings: &settings
-  SNOWSIFT_TOKEN: ${SNOWSIFT_TOKEN:?Run snowsift make-secrets, and give its secrets.env to --env-file}
+  SNOWSIFT_TOKEN_FILE: /etc/snowsift/token/token
   SNOWSIFT_MTLS_FOLDER: /etc/snowsift/mtls
   SNOWSIFT_LISTEN: 0.0.0.0:50051
   SNOWSIFT_HEALTH_LISTEN: 127.0.0.1:8081
@@ -19,7 +19,7 @@ x-settings: &settings
     {"ocr": "ocr:50051", "segmentation": "segmentation:50051", "embedding": "embedding:50051",
     "corpus": "corpus:50051", "search": "search:50051", "snowball": "snowball:50051",
     "training": "training:50051", "inference": "inference:50051", "gwas": "gwas:50051"}
-  SNOWSIFT_DATABASE_URL: postgresql://snowsift:${STORE_PASSWORD}@postgres/snowsift
+  SNOWSIFT_DATABASE_URL: postgresql://snowsift:${STORE_PASSWORD:?Run snowsift make-secrets, and give its secrets.env to --env-file}@postgres/snowsift
   SNOWSIFT_BLOB_URL: s3://snowsift:${STORE_PASSWORD}@snowsift?endpoint=http://s3:8333&region=us-east-1
   SNOWSIFT_SEARCH_URL: elasticsearch+http://elastic:${STORE_PASSWORD}@elasticsearch:9200
   SNOWSIFT_BROKER_URL: redis://:${STORE_PASSWORD}@redis:6379/0
@@ -35,13 +35,20 @@ x-build: &build { context: .., dockerfile: docker/Dockerfile }
 
 x-mtls: &mtls ${SECRETS:-../secrets}/mtls:/etc/snowsift/mtls:ro
 
+x-token: &token
+  type: bind
+  source: ${SECRETS:-../secrets}/token
+  target: /etc/snowsift/token
+  read_only: true
+  bind: { create_host_path: false }
+
 x-process: &process
   <<: *hardened
   image: snowsift/services
   # One service builds each image, since two builds of one name can collide.
   pull_policy: never
   environment: *settings
-  volumes: [*mtls, /tmp]
+  volumes: [*mtls, *token, /tmp]
   # The outer one is for the model hub, an OIDC provider, a trace collector and inboxes in buckets.
   networks: [inner, outer]
   stop_grace_period: 30s
@@ -60,12 +67,12 @@ x-process: &process
 
 x-with-inboxes: &with-inboxes
   <<: *process
-  volumes: [*mtls, /tmp, &inboxes "${INTAKE_FOLDER:-intake}:/intake"]
+  volumes: [*mtls, *token, /tmp, &inboxes "${INTAKE_FOLDER:-intake}:/intake"]
 
 x-encoder: &encoder
   <<: *process
   image: snowsift/embedding
-  volumes: [*mtls, "encoder:/tmp"]
+  volumes: [*mtls, *token, "encoder:/tmp"]
 
 services:
   entry:
@@ -75,13 +82,14 @@ services:
     command: [serve, gateway, web]
     environment:
       <<: *settings
+      SNOWSIFT_COOKIE_KEY: ${SNOWSIFT_COOKIE_KEY:-}
       SNOWSIFT_TLS_FOLDER: /etc/snowsift/tls
       SNOWSIFT_WEB_LISTEN: 0.0.0.0:8051
       SNOWSIFT_WEB_URL: ${SNOWSIFT_WEB_URL:-https://localhost:8051}
       SNOWSIFT_MLLP_LISTEN: ${SNOWSIFT_MLLP_SENDERS:+0.0.0.0:2575}
       SNOWSIFT_MLLP_SENDERS: ${SNOWSIFT_MLLP_SENDERS:-}
       SNOWSIFT_MLLP_CLIENT_CA: ${SNOWSIFT_MLLP_CLIENT_CA:-}
-    volumes: [*mtls, /tmp, "${SECRETS:-../secrets}/tls:/etc/snowsift/tls:ro"]
+    volumes: [*mtls, *token, /tmp, "${SECRETS:-../secrets}/tls:/etc/snowsift/tls:ro"]
     ports:
       - ${PUBLISH_ON:-127.0.0.1}:8051:8051
       - ${PUBLISH_ON:-127.0.0.1}:50051:50051
@@ -119,7 +127,7 @@ services:
     <<: *process
     build: { <<: *build, args: { IMAGE: services } }
     command: [migrate]
-    volumes: [*mtls, /tmp, *inboxes, "${BACKUP_FOLDER:-backups}:/backups"]
+    volumes: [*mtls, *token, /tmp, *inboxes, "${BACKUP_FOLDER:-backups}:/backups"]
     restart: "no"
     environment: { <<: *settings, SNOWSIFT_ADMIN_TOKEN: "${SNOWSIFT_ADMIN_TOKEN}" }
     healthcheck: { disable: true }

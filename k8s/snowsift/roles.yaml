@@ -1,5 +1,5 @@
 # What each component runs, and the keys of the settings Secret that it gets beside SNOWSIFT_TOKEN.
-entry: { image: entry, args: [serve, gateway, web], keys: [DATABASE_URL, OIDC_CLIENT_SECRET] }
+entry: { image: entry, args: [serve, gateway, web], keys: [DATABASE_URL, OIDC_CLIENT_SECRET, COOKIE_KEY] }
 ocr: { image: ocr, args: [serve, ocr], keys: [BLOB_URL] }
 segmentation: { image: services, args: [serve, segmentation], keys: [BLOB_URL] }
 embedding: { image: embedding, args: [serve, embedding], keys: [] }

@@ -46,7 +46,7 @@ def test_a_service_answers_only_to_a_certificate_of_its_own_installation(folders
     ours, theirs = (each / "mtls" for each in folders)
     address = serve("segmentation", mtls_folder=ours)
     named = tls.mutual_trust(ours).options
-    anonymous = tls.Trust(tls.public_trust(ours / "ca.crt").credentials, named)
+    anonymous = tls.Trust(tls.public_trust(ours / "ca.crt").current, named)
     (theirs / "ca.crt").write_bytes((ours / "ca.crt").read_bytes())
     for trust in (None, anonymous, tls.mutual_trust(theirs)):
         with pytest.raises(Unavailable):

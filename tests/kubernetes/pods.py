@@ -128,6 +128,15 @@ class Pod(Server):
 
     def _mounted(self, mount):
         match next((each for each in self._spec.get("volumes", []) if each["name"] == mount["name"]), None):
+            case {"secret": {"items": items}}:
+                (self.folder / mount["name"]).mkdir(exist_ok=True)
+                for item in items:
+                    file, value = (
+                        self.folder / mount["name"] / item["path"],
+                        self._machine.secret[item["key"]],
+                    )
+                    if not file.exists() or file.read_text() != value:
+                        file.write_text(value)
             case (
                 {"secret": {"secretName": name}}
                 | {"configMap": {"name": name}}

@@ -152,9 +152,11 @@ def test_a_pod_gets_by_reference_only_the_secrets_that_it_needs():
     assert holders["SNOWSIFT_DATABASE_URL"].isdisjoint({"ocr", "segmentation", "embedding", "triton"})
 
 
-def test_the_settings_allow_listening_on_every_address(monkeypatch):
+def test_the_settings_allow_listening_on_every_address(monkeypatch, tmp_path):
     for variable in pod_spec(named(render({}), "Deployment")["entry"])["containers"][0]["env"]:
         monkeypatch.setenv(variable["name"], variable.get("value", "x" * 32))
+    (tmp_path / "token").write_text("x" * 32)
+    monkeypatch.setenv("SNOWSIFT_TOKEN_FILE", str(tmp_path / "token"))
     settings = Settings.load()
     assert settings.listen.startswith("0.0.0.0:") and settings.web_url and settings.mtls_folder
     listening.check(settings.web_listen, settings, has_tls=bool(settings.tls_folder))

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -46,12 +47,15 @@ def test_it_runs_the_images_and_commands_of_the_chart(compose):
     )
 
 
-def test_its_settings_load_and_only_loopback_is_published(compose, monkeypatch):
+def test_its_settings_load_and_only_loopback_is_published(compose, monkeypatch, tmp_path):
     services = compose()
     assert "triton" not in services and not services["embedding"]["environment"]["SNOWSIFT_TRITON_URL"]
     assert {port["host_ip"] for each in services.values() for port in each.get("ports", [])} == {"127.0.0.1"}
     for service in (each for each in services.values() if each["image"].startswith("snowsift/")):
-        monkeypatch.setattr(os, "environ", service["environment"])
+        mounted = {each["target"]: Path(each.get("source", "")).name for each in service["volumes"]}
+        file = Path(service["environment"]["SNOWSIFT_TOKEN_FILE"])
+        token = {"SNOWSIFT_TOKEN_FILE": str(tmp_path / "secrets" / mounted[str(file.parent)] / file.name)}
+        monkeypatch.setattr(os, "environ", service["environment"] | token)
         settings = Settings.load()
         assert {name.lower().removeprefix("snowsift_") for name in os.environ} <= set(Settings.model_fields)
         assert settings.addresses == {name: f"{name}:50051" for name in SERVICES}
@@ -69,7 +73,7 @@ def test_both_open_the_mllp_port_only_for_senders(compose, monkeypatch):
             entry["environment"],
             {each["name"]: each.get("value", "") for each in container["env"]},
         ):
-            monkeypatch.setattr(os, "environ", variables)
+            monkeypatch.setattr(os, "environ", variables | {"SNOWSIFT_TOKEN_FILE": ""})
             settings = Settings.load()
             assert (settings.mllp_listen, list(settings.mllp_senders)) == (
                 "0.0.0.0:2575" * len(given),

@@ -48,6 +48,12 @@ volumeMounts:
 {{- $v := (first .).Values }}{{ $c := last . -}}
 scratch: { mount: { mountPath: /tmp }, emptyDir: { sizeLimit: {{ $c.scratch }} } }
 mtls: { mount: { mountPath: /etc/snowsift/mtls }, secret: { secretName: {{ $v.secrets.mtls }}, defaultMode: 0440 } }
+{{- if ne $c.name "triton" }}
+{{- /* As a file, since a variable cannot change while a Pod runs. */}}
+token:
+  mount: { mountPath: /etc/snowsift/token }
+  secret: { secretName: {{ $v.secrets.settings }}, items: [{ key: SNOWSIFT_TOKEN, path: token }], defaultMode: 0440 }
+{{- end }}
 {{- if eq $c.name "entry" }}
 tls: { mount: { mountPath: /etc/snowsift/tls }, secret: { secretName: {{ $v.secrets.tls }}, defaultMode: 0440 } }
 {{- end }}

@@ -25,7 +25,7 @@
   {{- $_ = set $plain "SNOWSIFT_TRITON_MTLS" "true" }}
 {{- end }}
 {{- range $name, $value := $v.settings }}
-  {{- if regexMatch "_(TOKEN|SECRET|INBOXES|(DATABASE|BLOB|BROKER|SEARCH|INTAKE)_URL)$" $name }}
+  {{- if regexMatch "_(TOKEN|SECRET|KEY|IDENTITY|INBOXES|(DATABASE|BLOB|BROKER|SEARCH|INTAKE)_URL)$" $name }}
     {{- fail (printf "%s is a secret. Put it in the Secret %s, and not in settings." $name $v.secrets.settings) }}
   {{- end }}
   {{- $_ := set $plain $name (toString $value) }}
@@ -34,7 +34,7 @@
 {{- range $name, $value := $plain }}
 - { name: {{ $name }}, value: {{ quote $value }} }
 {{- end }}
-- {{ include "snowsift.secret" (list $root "SNOWSIFT_TOKEN") }}
+- { name: SNOWSIFT_TOKEN_FILE, value: /etc/snowsift/token/token }
 {{- $trial := dict }}
 {{- if and $v.trial.enabled $c.keys }}
   {{- $trial = include "snowsift.trialUrls" $root | fromYaml }}
@@ -66,7 +66,7 @@
 {{/* A variable from the settings Secret. It takes a list: the root, then the key. */}}
 {{- define "snowsift.secret" -}}
 {{- $from := dict "name" (first .).Values.secrets.settings "key" (last .) }}
-{{- if eq (last .) "SNOWSIFT_OIDC_CLIENT_SECRET" }}{{ $_ := set $from "optional" true }}{{ end }}
+{{- if regexMatch "_(SECRET|COOKIE_KEY|IDENTITY)$" (last .) }}{{ $_ := set $from "optional" true }}{{ end }}
 {{- dict "name" (last .) "valueFrom" (dict "secretKeyRef" $from) | toJson }}
 {{- end }}
 

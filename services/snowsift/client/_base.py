@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 from snowsift import names
 from snowsift.client._connection import Connection, EmbeddedProcess, Locate, Progress
 from snowsift.errors import InvalidArgument, NotFound
-from snowsift.runtime import listening, processes
+from snowsift.runtime import listening, processes, tokens
 from snowsift.runtime.home import Endpoint
 from snowsift.runtime.rpc.tls import Trust, public_trust
 from snowsift.runtime.rpc.uploading import CHUNK_BYTES, InMemory, Sendable, chunks_of
@@ -62,8 +62,8 @@ class Base:
             address: The server's `HOST:PORT`. By default it is SNOWSIFT_SERVER, and without that the store is
                 embedded.
             home: The embedded store's folder. By default it is SNOWSIFT_HOME.
-            token: An API token or an OIDC token. By default it is SNOWSIFT_TOKEN. Without either, the home's
-                token is used if the home's server listens at `address`.
+            token: An API token or an OIDC token. By default it is the first in SNOWSIFT_TOKEN_FILE, or
+                SNOWSIFT_TOKEN. Without any, the home's token is used if its server listens at `address`.
             tls: Whether to use TLS. By default it is used beyond loopback, and whenever an authority is
                 named.
             ca: The file of the certificate authority to trust. By default it is SNOWSIFT_TLS_CA.
@@ -80,12 +80,16 @@ class Base:
         self._embedded = EmbeddedProcess(Path(home) if home else None)
         address = address or (None if home else os.environ.get("SNOWSIFT_SERVER"))
         self._home = Path(home or os.environ.get("SNOWSIFT_HOME") or DEFAULT_HOME).expanduser().absolute()
+        if not token and (file := os.environ.get("SNOWSIFT_TOKEN_FILE")):
+            token = tokens.FileToken.of(Path(file))
         token = token or os.environ.get("SNOWSIFT_TOKEN", "")
         locate: Locate
         if callable(address) or not address:
             locate = address or self._embedded.locate
         elif token:
-            locate = partial(Endpoint, address, token.strip())
+            locate = partial(
+                Endpoint, address, token if isinstance(token, tokens.FileToken) else token.strip()
+            )
         else:
             locate = partial(processes.endpoint, self._home, address)
         trust = trust_for(address, tls, ca) if address and not callable(address) else None

@@ -54,6 +54,7 @@ class TritonEncoder:
         self._url, self._trust = url, trust
         self._lock = threading.Lock()
         self._connection: Any = None
+        self._credentials: Any = None
         self._served: _ServerModel | None = None
 
     @property
@@ -95,11 +96,12 @@ class TritonEncoder:
     def _client(self) -> Any:
         # Made on first use, because a gRPC channel does not survive a fork.
         with self._lock:
-            if self._connection is None:
-                trust = self._trust
+            credentials = (trust := self._trust) and trust.credentials
+            if self._connection is None or credentials is not self._credentials:
+                self._credentials = credentials
                 self._connection = triton.InferenceServerClient(
                     self._url,
-                    creds=trust and trust.credentials,
+                    creds=credentials,
                     channel_args=[*_CHANNEL_OPTIONS, *(trust.options if trust else ())],
                 )
             return self._connection
@@ -126,7 +128,9 @@ class TritonEncoder:
         column = triton.InferInput("TEXT", [len(texts), 1], "BYTES")
         column.set_data_from_numpy(np.array([[text.encode()] for text in texts], dtype=object))
         replies: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
-        call = self._client.async_infer(
+        # Held to the end, since a client that new certificates replace closes its channel.
+        client = self._client
+        call = client.async_infer(
             MODEL_NAME,
             [column, *others],
             lambda result, error: replies.put((result, error)),

@@ -15,7 +15,7 @@ from hl7.mllp import HL7StreamReader, HL7StreamWriter, InvalidBlockError, start_
 from hl7.mllp.streams import CARRIAGE_RETURN, END_BLOCK, START_BLOCK
 
 from snowsift.client import Client
-from snowsift.errors import FailedPrecondition, InvalidArgument, os_errors_as
+from snowsift.errors import InvalidArgument
 from snowsift.limits import MAX_MLLP_BYTES
 from snowsift.mllp import senders
 from snowsift.mllp.acknowledgements import HEADER_BYTES, Result, acknowledgement
@@ -161,14 +161,5 @@ def _tls_context(settings: Settings) -> ssl.SSLContext | None:
         raise InvalidArgument(
             "A sender with a certificate needs SNOWSIFT_TLS_FOLDER and SNOWSIFT_MLLP_CLIENT_CA."
         )
-    if folder is None:
-        return None
-    tls.pair(folder)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / tls.CERTIFICATE, folder / tls.KEY)
-    if authority:
-        with os_errors_as(FailedPrecondition, f"{authority} must hold a certificate in PEM"):
-            context.load_verify_locations(authority)
-        # A sender that is known by its address needs none.
-        context.verify_mode = ssl.CERT_OPTIONAL
-    return context
+    # A sender that is known by its address needs no certificate.
+    return folder and tls.server_context(folder, authority)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import filelock
 
 from snowsift.errors import FailedPrecondition, os_errors_as
+from snowsift.runtime import tokens
 from snowsift.system import privacy
 
 
@@ -40,8 +41,9 @@ class Home:
         return True
 
     def publish(self, endpoint: Endpoint) -> None:
+        notice = {"address": endpoint.address, "token": tokens.reference(endpoint.token)}
         draft = self._notice.with_suffix(".new")
-        privacy.write_file(draft, json.dumps(endpoint._asdict()).encode())
+        privacy.write_file(draft, json.dumps(notice).encode())
         draft.replace(self._notice)
 
     def release(self) -> None:
@@ -52,6 +54,7 @@ class Home:
     def holder(self) -> Endpoint | None:
         """Returns where the lock's holder listens, once it does."""
         try:
-            return Endpoint(**json.loads(self._notice.read_text()))
+            address, token = Endpoint(**json.loads(self._notice.read_text()))
         except FileNotFoundError:
             return None
+        return Endpoint(address, tokens.referred_to(token))

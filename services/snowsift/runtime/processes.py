@@ -18,7 +18,7 @@ from typing import Self
 import filelock
 
 from snowsift.errors import FailedPrecondition, os_errors_as
-from snowsift.runtime import listening
+from snowsift.runtime import listening, tokens
 from snowsift.runtime.home import Endpoint, Home
 from snowsift.system import privacy
 
@@ -73,7 +73,7 @@ class Registration:
                     path.unlink(missing_ok=True)
                 shared = next((notice.token for notice in running.values()), "")
                 self.token = token or HomeToken.of(home, shared or secrets.token_hex(32))
-                self._write(Notice(str(self.token)))
+                self._write(Notice(tokens.reference(self.token)))
 
     def publish(self, *addresses: str, page: str = "") -> None:
         """Tells the home's owner where this process listens. It must hold those ports already."""
@@ -115,7 +115,8 @@ def endpoint(home: Path, address: str) -> Endpoint:
 
 def page_url(home: Path, token: str) -> str:
     """Returns the URL of the page that the home's processes with this token serve, if there is one."""
-    return next((notice.page for _, notice in _running(home) if notice.page and notice.token == token), "")
+    ours = (notice for _, notice in _running(home) if notice.token in tokens.accepted(token))
+    return next((notice.page for notice in ours if notice.page), "")
 
 
 def _running(home: Path) -> Iterator[tuple[Path, Notice]]:
@@ -130,7 +131,8 @@ def _read(home: Path, path: Path) -> Notice | None:
     with suppress(OSError, ValueError, TypeError), path.open("rb") as file:
         is_ours = os.fstat(file.fileno()).st_uid in (os.geteuid(), home.stat().st_uid)
         if is_ours and _is_locked(file.fileno()):
-            return Notice(**json.load(file))
+            notice = Notice(**json.load(file))
+            return replace(notice, token=tokens.referred_to(notice.token))
     return None
 
 

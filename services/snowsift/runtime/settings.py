@@ -19,7 +19,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from snowsift import names
 from snowsift.errors import InvalidArgument
-from snowsift.runtime import origins
+from snowsift.runtime import origins, tokens
 from snowsift.system import cores
 
 SERVICES = (
@@ -35,7 +35,7 @@ SERVICES = (
 )
 QUEUES = ("ingest", "train", "score")
 DEFAULT_HOME = platformdirs.user_data_path("snowsift")
-SHORTEST_SECRET = 32
+SHORTEST_SECRET = tokens.SHORTEST_SECRET
 MAX_CALLS = 128
 _HTTPS = r"^(|https://[^/?#]+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?)"
 
@@ -81,10 +81,12 @@ class Settings(BaseSettings):
     listen: str = "127.0.0.1:50051"
     web_listen: str = ""
     token: str = Field(default="", repr=False)
+    token_file: Path | None = None
     addresses: dict[str, str] = {}
     max_calls: int = Field(default=MAX_CALLS, ge=1)
 
     admin_token: str = Field(default="", repr=False)
+    cookie_key: str = Field(default="", repr=False, pattern=f"^(.{{{SHORTEST_SECRET},}})?$")
     tls_folder: Path | None = None
     mtls_folder: Path | None = None
     tls_ca: Path | None = None
@@ -157,6 +159,12 @@ class Settings(BaseSettings):
             found.append(str(origin))
         return found
 
+    @model_validator(mode="after")
+    def _token_from_file(self) -> Self:
+        if self.token_file:
+            self.token = tokens.FileToken.of(self.token_file)
+        return self
+
     @property
     def simulation_cache(self) -> Path:
         """Returns a separate folder for each precision, so that the two can be compared."""
@@ -173,6 +181,9 @@ class Settings(BaseSettings):
             where = " ".join([f"SNOWSIFT_{variable.upper()}", *within])
             insecure = variable in ("web_url", "oidc_issuer")
             cause = "It must be an https:// address" if insecure else first["msg"]
+            cause = (
+                f"It must have {SHORTEST_SECRET} characters or more" if variable == "cookie_key" else cause
+            )
             raise InvalidArgument(f"{where}: {cause}.") from None
         except SettingsError:
             raise InvalidArgument(

@@ -121,7 +121,9 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
         yield f"inbox {name}", partial(rights.try_inbox, inbox.url, inbox.outbox), f"{mend} SNOWSIFT_INBOXES."
     for name, folder in (("tls", settings.tls_folder), ("mtls", settings.mtls_folder)):
         if folder:
-            fix = f"Put a new certificate in SNOWSIFT_{name.upper()}_FOLDER, and restart."
+            fix = (
+                f"Put a new certificate in SNOWSIFT_{name.upper()}_FOLDER, or run `snowsift rotate-secrets`."
+            )
             yield name, partial(_certificate, folder), fix
     if provider := Provider.of(settings):
         fix = "Check SNOWSIFT_OIDC_ISSUER. For a site's own authority, name its file in SSL_CERT_FILE."

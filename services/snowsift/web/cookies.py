@@ -16,6 +16,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from starlette.requests import Request
 
 from snowsift.errors import FailedPrecondition, os_errors_as
+from snowsift.runtime import tokens
 from snowsift.runtime.home import Home
 from snowsift.runtime.settings import Settings
 from snowsift.web import sockets
@@ -25,28 +26,43 @@ KEY_FILE = "cookie.key"
 
 class SessionCookie:
     def __init__(self, settings: Settings, *, on_loopback: bool) -> None:
-        self._key = settings.token.encode() or _home_key(Home(settings.home).folder)
+        self._token = settings.token or _home_key(Home(settings.home).folder).decode(errors="replace")
+        self._own_key, self._home = settings.cookie_key, settings.home
         self._by_user = on_loopback and not settings.tls_by_proxy
-        self.name = f"snowsift_session_{self._derived(f'name {settings.home}').hex()[:12]}"
+
+    @property
+    def name(self) -> str:
+        return self._name(self._keys()[0])
 
     def value(self, request: Request, session: str) -> str:
         """Returns what the browser behind the request is to keep for this session."""
         # Its padding would have to be quoted in a header.
-        return self._cipher(request).encrypt(session.encode()).decode().rstrip("=")
+        return self._cipher(request, self._keys()[0]).encrypt(session.encode()).decode().rstrip("=")
 
     def session(self, request: Request) -> str:
         """Returns the secret of the session, or nothing if the request has no sound cookie."""
-        if value := request.cookies.get(self.name):
-            with suppress(InvalidToken):
-                return self._cipher(request).decrypt(value.encode() + b"=" * (-len(value) % 4)).decode()
+        for key in self._keys():
+            if value := request.cookies.get(self._name(key)):
+                with suppress(InvalidToken):
+                    return (
+                        self._cipher(request, key).decrypt(value.encode() + b"=" * (-len(value) % 4)).decode()
+                    )
         return ""
 
-    def _cipher(self, request: Request) -> Fernet:
-        uid = sockets.peer_uid(request.scope["client"], request.scope["server"]) if self._by_user else None
-        return Fernet(base64.urlsafe_b64encode(self._derived(f"session of {uid}")))
+    def _keys(self) -> list[str]:
+        """Returns the keys that open a cookie. The first makes new ones."""
+        return list(filter(None, [self._own_key, *tokens.accepted(self._token)]))
 
-    def _derived(self, purpose: str) -> bytes:
-        return hmac.digest(self._key, purpose.encode(errors="replace"), "sha256")
+    def _name(self, key: str) -> str:
+        return f"snowsift_session_{_derived(key, f'name {self._home}').hex()[:12]}"
+
+    def _cipher(self, request: Request, key: str) -> Fernet:
+        uid = sockets.peer_uid(request.scope["client"], request.scope["server"]) if self._by_user else None
+        return Fernet(base64.urlsafe_b64encode(_derived(key, f"session of {uid}")))
+
+
+def _derived(key: str, purpose: str) -> bytes:
+    return hmac.digest(key.encode(), purpose.encode(errors="replace"), "sha256")
 
 
 def _home_key(home: Path) -> bytes:

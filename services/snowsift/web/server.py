@@ -26,8 +26,7 @@ class PageServer:
         self._settings, (self._host, _) = settings, listening.split(listen or USUAL_ADDRESS)
         if not listening.is_loopback(self._host) and not settings.web_url:
             raise InvalidArgument("Beyond loopback, the page needs its address in SNOWSIFT_WEB_URL.")
-        if settings.tls_folder:
-            tls.pair(settings.tls_folder)
+        self._tls = settings.tls_folder and tls.server_context(settings.tls_folder)
         self._socket = _listening(listen) if listen else _listening_by_default()
         scheme = "https" if settings.tls_folder else "http"
         self.url = settings.web_url or f"{scheme}://{self._host}:{self._socket.getsockname()[1]}/"
@@ -36,13 +35,11 @@ class PageServer:
         """Serves the page. `services` is the gRPC server's address, which may be this process's own."""
         on_loopback = listening.is_loopback(self._host)
         identity = Identity(services, self._settings, tls=False if is_own else None, on_loopback=on_loopback)
-        folder = self._settings.tls_folder
-        page = site.create(identity, self._settings, self._host)
+        page, context = site.create(identity, self._settings, self._host), self._tls
         # No log of requests, since a URL can name a patient's document.
         config = uvicorn.Config(
             ApiRoute(page, services, self._settings, tls=False if is_own else None),
-            ssl_certfile=folder and folder / tls.CERTIFICATE,
-            ssl_keyfile=folder and folder / tls.KEY,
+            ssl_context_factory=(lambda *_: context) if context else None,
             log_config=None,
             access_log=False,
             server_header=False,

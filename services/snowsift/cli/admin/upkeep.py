@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from snowsift.app import Dependencies
 
 ROWS_FOR_A_CHECK = 50
+_ROTATION_STEPS = {
+    1: "Step 1 of 3: the new token and authorities are accepted beside the old. Give the new tls/ca.crt to "
+    "the callers that use it. Once every process has the files, run this again.",
+    2: "Step 2 of 3: the new token and certificates are in use. Once every process has them, run this again.",
+    3: "Step 3 of 3: the old token and certificates are refused by every process that has the files.",
+}
 
 
 def doctor(form: OutputFormat = Format.TABLE) -> None:
@@ -110,6 +116,18 @@ def make_secrets(
         if made
         else f"{folder} has every secret already. Remove one to have it made again."
     )
+
+
+def rotate_secrets(
+    folder: Annotated[Path, typer.Argument(help="The folder that make-secrets wrote.")],
+    days: Annotated[
+        int, typer.Option(min=1, max=3650, help="How many days the new certificates hold.")
+    ] = 365,
+) -> None:
+    """Take the next of three steps that replace the services' token and certificates while they run."""
+    from snowsift.upkeep import secrets
+
+    say(_ROTATION_STEPS[secrets.rotate(folder, days)])
 
 
 def fetch_encoder(

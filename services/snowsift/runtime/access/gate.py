@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from google.protobuf.message import Message
 
 from snowsift.errors import Unauthenticated
-from snowsift.runtime import origins
+from snowsift.runtime import origins, tokens
 from snowsift.runtime.access import rules
 from snowsift.runtime.access.directory import Directory
 from snowsift.runtime.access.log import AccessLog, document_of, documents_in
@@ -109,7 +109,10 @@ class Gate:
         return AdmittedCall(caller, method, rule, action, None if nested else self.log, passed_on, request_id)
 
     def _is_own(self, secret: str) -> bool:
-        return not self.token or hmac.compare_digest(secret.encode(), self.token.encode())
+        given = secret.encode()
+        return not self.token or any(
+            hmac.compare_digest(given, own.encode()) for own in tokens.accepted(self.token)
+        )
 
     def _identify(self, secret: str) -> Caller:
         if not secret or self.directory is None:

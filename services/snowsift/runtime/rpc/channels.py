@@ -12,6 +12,7 @@ from urllib.parse import quote
 import grpc
 
 from snowsift.errors import DeadlineExceeded, Unauthenticated, Unavailable
+from snowsift.runtime import tokens
 from snowsift.runtime.processes import HomeToken
 from snowsift.runtime.rpc import calls, statuses
 from snowsift.runtime.rpc.tls import Trust
@@ -62,6 +63,7 @@ class Channel:
         trust: Trust | None = None,
     ) -> None:
         self._peer, self._user, self._timeout, self._trust = peer, user, timeout, trust
+        self._credentials = trust and trust.credentials
         self._opening = threading.Lock()
         self.in_process: Callable[[str, bytes, list[tuple[str, str]], float], bytes] | None = None
         """If the peer runs in this process, this serves the unary calls that someone waits for."""
@@ -116,10 +118,11 @@ class Channel:
         if (left := call.seconds_left()) is not None:
             # Keep a little back, to tell our own caller what happened.
             timeout = min(timeout, 0.9 * left)
-        if not re.fullmatch("[ -~]*", self._token):
+        token = tokens.accepted(self._token)[0]
+        if not re.fullmatch("[ -~]*", token):
             raise Unauthenticated("A token has only printable ASCII characters. Check how it was copied.")
         in_process = self.in_process if shape == "unary_unary" and call.via == calls.VIA_CALL else None
-        if isinstance(token := self._token, HomeToken) and not (in_process or token.may_go_to(self._address)):
+        if isinstance(token, HomeToken) and not (in_process or token.may_go_to(self._address)):
             raise Unavailable(
                 f"Cannot reach {self._peer}: no process of this SNOWSIFT_HOME listens at its address.",
                 reason=statuses.UNREACHABLE,
@@ -149,6 +152,9 @@ class Channel:
         with self._opening:
             if self._closed:
                 raise ValueError
+            if self._trust and (credentials := self._trust.credentials) is not self._credentials:
+                # The calls under way keep the old channels open until they end.
+                self._channels, self._credentials = {}, credentials
             if key not in self._channels:
                 self._channels[key] = open_channel(self._target, self._trust)
             return self._channels[key]

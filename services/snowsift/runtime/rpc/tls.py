@@ -1,12 +1,18 @@
-"""This module loads certificates from folders laid out like a Kubernetes TLS Secret."""
+"""This module loads certificates from folders laid out like a Kubernetes TLS Secret.
+
+Each is read again when its files change, and holds for the connections that are made from then on.
+"""
 
 import ssl
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
 
 from snowsift.errors import FailedPrecondition, os_errors_as
+from snowsift.system import authorities
+from snowsift.system.watched import Watched
 
 CERTIFICATE, KEY, AUTHORITY = "tls.crt", "tls.key", "ca.crt"
 SERVICES_NAME = "snowsift-services"
@@ -17,43 +23,99 @@ SERVICES_NAME = "snowsift-services"
 class Trust:
     """A Trust says how a channel is encrypted, and whom it trusts."""
 
-    credentials: grpc.ChannelCredentials
+    current: Callable[[], grpc.ChannelCredentials]
     options: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def credentials(self) -> grpc.ChannelCredentials:
+        """This is another object once the files have changed. A channel must then be opened again."""
+        return self.current()
 
 
 def public_server(folder: Path) -> grpc.ServerCredentials:
-    return grpc.ssl_server_credentials([pair(folder)])
+    return _server(folder, None)
 
 
 def mutual_server(folder: Path) -> grpc.ServerCredentials:
-    return grpc.ssl_server_credentials(
-        [pair(folder)], _authority(folder / AUTHORITY), require_client_auth=True
-    )
+    return _server(folder, folder / AUTHORITY)
+
+
+def server_context(folder: Path, client_authority: Path | None = None) -> ssl.SSLContext:
+    """Returns the context for a server of Python's own. With an authority, clients may show certificates."""
+
+    def load() -> ssl.SSLContext:
+        context = _context(folder)
+        if client_authority:
+            _load_authority(context, client_authority)
+            context.verify_mode = ssl.CERT_OPTIONAL
+        return context
+
+    watched, first = Watched(_files(folder, client_authority), load), load()
+    # This is called at the start of every handshake, whether or not the client names a host.
+    first.sni_callback = lambda connection, *_: setattr(connection, "context", watched.get())
+    return first
 
 
 def mutual_trust(folder: Path | None) -> Trust | None:
     if folder is None:
         return None
-    credentials = grpc.ssl_channel_credentials(_authority(folder / AUTHORITY), *pair(folder))
-    return Trust(credentials, (("grpc.ssl_target_name_override", SERVICES_NAME),))
+    watched = Watched(
+        _files(folder, folder / AUTHORITY),
+        lambda: grpc.ssl_channel_credentials(_authority(folder / AUTHORITY), *pair(folder)),
+    )
+    return Trust(watched.get, (("grpc.ssl_target_name_override", SERVICES_NAME),))
 
 
 def public_trust(authority: Path | None) -> Trust:
     """Returns a Trust in this authority, or by default in those that the system trusts."""
-    if authority is None and (system := ssl.get_default_verify_paths().cafile):
-        authority = Path(system)
-    return Trust(grpc.ssl_channel_credentials(_authority(authority) if authority else None))
+    path = authority or (Path(system) if (system := authorities.file()) else None)
+    return Trust(
+        Watched([path] if path else [], lambda: grpc.ssl_channel_credentials(path and _authority(path))).get
+    )
 
 
 def pair(folder: Path) -> tuple[bytes, bytes]:
     """Returns the key and the chain. It tries them first, as gRPC would only say that it cannot listen."""
-    wanted = f"{folder} must hold {CERTIFICATE} and its {KEY}, in PEM and with no password"
-    with os_errors_as(FailedPrecondition, wanted):
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(folder / CERTIFICATE, folder / KEY, "")
+    _context(folder)
+    with os_errors_as(FailedPrecondition, f"{folder} cannot be read"):
         return (folder / KEY).read_bytes(), (folder / CERTIFICATE).read_bytes()
 
 
+def _server(folder: Path, authority: Path | None) -> grpc.ServerCredentials:
+    watched = Watched(
+        _files(folder, authority),
+        lambda: grpc.ssl_server_certificate_configuration(
+            [pair(folder)], authority and _authority(authority)
+        ),
+    )
+    in_use = watched.get()
+
+    def renewed() -> grpc.ServerCertificateConfiguration | None:
+        nonlocal in_use
+        before, in_use = in_use, watched.get()
+        return None if in_use is before else in_use
+
+    return grpc.dynamic_ssl_server_credentials(in_use, renewed, require_client_authentication=bool(authority))
+
+
+def _files(folder: Path, authority: Path | None) -> list[Path]:
+    return [folder / CERTIFICATE, folder / KEY, *([authority] if authority else [])]
+
+
+def _context(folder: Path) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    wanted = f"{folder} must hold {CERTIFICATE} and its {KEY}, in PEM and with no password"
+    with os_errors_as(FailedPrecondition, wanted):
+        context.load_cert_chain(folder / CERTIFICATE, folder / KEY, "")
+    return context
+
+
 def _authority(path: Path) -> bytes:
-    with os_errors_as(FailedPrecondition, f"{path} must hold a certificate in PEM"):
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    _load_authority(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), path)
+    with os_errors_as(FailedPrecondition, f"{path} cannot be read"):
         return path.read_bytes()
+
+
+def _load_authority(context: ssl.SSLContext, path: Path) -> None:
+    with os_errors_as(FailedPrecondition, f"{path} must hold a certificate in PEM"):
+        context.load_verify_locations(path)
