@@ -1,12 +1,14 @@
 import csv
 import gzip
 import io
+import zipfile
 from dataclasses import replace
 
 import openpyxl
 import pytest
 
 from snowsift.cli import output
+from snowsift.documents.tabular import columns
 from snowsift.documents.tabular import columns as tables
 from snowsift.errors import InvalidArgument
 from snowsift.gwas.catalog import ANCESTRIES, CuratedSample, Study, Term
@@ -221,3 +223,47 @@ def test_an_export_reads_back(read, capsys):
     ]
     second = dict(zip(exported[0].columns, exported[0].rows[1].cells, strict=True))
     assert second["INITIAL SAMPLE SIZE"] == "1,082 European ancestry individuals"
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return {"studies": [(path, path.name)]}
+
+
+def test_the_tables_of_a_zipped_download_are_read(tmp_path):
+    years = {f"studies_{n}.tsv": f"PUBMED ID\tDISEASE/TRAIT\n1882352{n}\tHeight\n" for n in (1, 2)}
+    files = zipped(tmp_path / "catalog.zip", years | {"README.txt": "Hello", "__MACOSX/._studies_1.tsv": "x"})
+    assert [(study.pmid, study.where) for study in read_catalog(files).studies] == [
+        (f"1882352{n}", f"catalog.zip/studies_{n}.tsv line 2") for n in (1, 2)
+    ]
+    with pytest.raises(InvalidArgument, match=r"catalog\.zip: The archive holds no TSV"):
+        read_catalog(zipped(tmp_path / "catalog.zip", {"a.pdf": "x"}))
+
+
+def test_the_download_of_associations_is_refused_with_the_one_to_take(tmp_path, monkeypatch):
+    monkeypatch.setattr(columns, "MAX_TABLE_BYTES", 1000)
+    text = "PUBMEDID\tDISEASE/TRAIT\n" + "18823527\tHeight\n" * 100
+    (tmp_path / "a.tsv").write_text(text)
+    for files in (zipped(tmp_path / "a.zip", {"a.tsv": text}), {"studies": [(tmp_path / "a.tsv", "a.tsv")]}):
+        with pytest.raises(InvalidArgument, match="download of associations, give its far smaller"):
+            read_catalog(files)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "words"),
+    [
+        ("studies", "PUBMED ID\tDISEASE/TRAIT\nnot yet curated\tHeight\n", "download of unpublished studies"),
+        ("ancestry", "PUBMED ID\tSTAGE\tBROAD ANCESTRAL CATEGORY\nNA\tdiscovery\tEuropean\n", "unpublished"),
+        (
+            "studies",
+            "PUBMED ID\tDISEASE/TRAIT\n1\tHeight\nnot yet curated\tHeight\n",
+            "line 3.* unpublished study",
+        ),
+    ],
+)
+def test_unpublished_studies_are_refused_as_such(tmp_path, kind, text, words):
+    (tmp_path / "a.tsv").write_text(text)
+    with pytest.raises(InvalidArgument, match=words):
+        read_catalog({kind: [(tmp_path / "a.tsv", "a.tsv")]}, needs_studies=False)

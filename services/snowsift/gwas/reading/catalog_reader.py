@@ -1,17 +1,22 @@
 """This module reads the Catalog's tables, in any of their layouts."""
 
 import re
+import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from snowsift.documents import refusals, zip_files
 from snowsift.documents.tabular import columns
 from snowsift.documents.tabular.columns import Row
 from snowsift.errors import InvalidArgument
 from snowsift.gwas.catalog import Catalog, CuratedSample, Study, Term
 from snowsift.gwas.reading import cells
+from snowsift.limits import check_file_size, most_unpacked
+from snowsift.system.scratch import scratch_folder
 
 T = TypeVar("T")
 
@@ -35,6 +40,10 @@ _COLUMNS = {
 }
 _IN_MAPPINGS = {LABEL: "EFO term", URI: "EFO URI"}
 _TOTAL = re.compile(r"(?:grand )?(?:total|sum):?", re.I)
+_TABLE_NAME = re.compile(
+    r"(?!__MACOSX/)(.*/)?(?!readme|licen[cs]e)[^./][^/]*\.(tsv|csv|txt|xlsx?)(\.gz)?", re.I
+)
+_ASSOCIATIONS = "If this is the Catalog's download of associations, give its far smaller download of studies."
 _NEEDED = {
     "studies": (PMID, TRAIT),
     "ancestry": (PMID, STAGE, ANCESTRY),
@@ -73,6 +82,40 @@ def read_catalog(files: Mapping[str, Sequence[tuple[Path, str]]], *, needs_studi
 
 
 def _rows(kind: str, path: Path, name: str) -> list[Row]:
+    try:
+        with ExitStack() as stack:
+            return [row for table in _unzipped(path, name, stack) for row in _table_rows(kind, *table)]
+    except InvalidArgument as error:
+        message = error.message if name in error.message else f"{name}: {error.message}"
+        advice = f" {_ASSOCIATIONS}" if error.reason == "FILE_TOO_LARGE" and kind == "studies" else ""
+        raise InvalidArgument(message + advice, reason=error.reason, field=error.field) from None
+
+
+def _unzipped(path: Path, name: str, stack: ExitStack) -> list[tuple[Path, str]]:
+    """Returns the tables in a ZIP archive, as the Catalog's downloads come, or else the file itself."""
+    if not zipfile.is_zipfile(path):
+        return [(path, name)]
+    archive = zip_files.opened(stack.enter_context(path.open("rb")), "archive")
+    members = {zip_files.member_name(member): member for member in archive.infolist()}
+    # A workbook is a ZIP archive too.
+    if not members.keys().isdisjoint(("[Content_Types].xml", "mimetype")):
+        return [(path, name)]
+    tables = {inner: member for inner, member in members.items() if _TABLE_NAME.fullmatch(inner)}
+    if not tables:
+        raise InvalidArgument("The archive holds no TSV, CSV or Excel file.", reason="FILE_UNSUPPORTED")
+    size = sum(member.file_size for member in tables.values())
+    check_file_size(size, columns.MAX_TABLE_BYTES)
+    if size > most_unpacked(path.stat().st_size):
+        raise refusals.expands_too_far()
+    folder, unpacked = stack.enter_context(scratch_folder()), []
+    for number, (inner, member) in enumerate(tables.items()):
+        with (folder / str(number)).open("wb") as file:
+            file.writelines(zip_files.chunks(archive, member))
+        unpacked.append((folder / str(number), f"{name}/{inner}"))
+    return unpacked
+
+
+def _table_rows(kind: str, path: Path, name: str) -> list[Row]:
     needed = set(_NEEDED[kind])
     nearest: set[str] = set()
 
@@ -93,6 +136,13 @@ def _rows(kind: str, path: Path, name: str) -> list[Row]:
     # A sum of PubMed ids looks like one.
     if rows and PMID in needed and any(map(_TOTAL.fullmatch, rows[-1].values.values())):
         raise InvalidArgument(f"{rows[-1].where} is a row of totals. Delete it.", reason="BAD_CELL")
+    if rows and PMID in needed and all(cells.is_unpublished(row.values.get(PMID, "")) for row in rows):
+        raise InvalidArgument(
+            f"No row of {name} has a PubMed id. It looks like the Catalog's download of unpublished studies, "
+            "which have no article to learn from. Leave it out, and give the download of published ones.",
+            reason="NO_PUBMED_IDS",
+            field=kind,
+        )
     return rows
 
 

@@ -10,6 +10,7 @@ from decimal import Decimal
 from snowsift.gwas.catalog import ANCESTRIES, NOT_REPORTED, Term
 
 _MISSING = {"", "nr", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "-", "not reported"}
+_UNCURATED = "not yet curated"
 _STAGES = {"initial": "initial", "discovery": "initial", "replication": "replication"}
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s])\d{3}(?:\1\d{3})*(?=(?:(?!\1)[.,]0+)?$)")
 _DECIMAL = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?(?:e\+?\d{1,2})?", re.I)
@@ -43,7 +44,14 @@ def whole_number(cell: str) -> int:
     return int(number)
 
 
+def is_unpublished(pmid_cell: str) -> bool:
+    """Returns whether the cell has what the Catalog writes for a study that has no article yet."""
+    return pmid_cell.casefold() in ("na", _UNCURATED)
+
+
 def pmid(cell: str) -> str:
+    if cell.casefold() == _UNCURATED:
+        raise ValueError("marks an unpublished study, which has no article to learn from. Delete the row")
     if is_missing(cell):
         raise ValueError("is no PubMed id. Fill it in, or delete the row")
     if cell.upper().startswith("PMC"):
