@@ -129,7 +129,11 @@ services:
     command: [migrate]
     volumes: [*mtls, *token, /tmp, *inboxes, "${BACKUP_FOLDER:-backups}:/backups"]
     restart: "no"
-    environment: { <<: *settings, SNOWSIFT_ADMIN_TOKEN: "${SNOWSIFT_ADMIN_TOKEN}" }
+    environment:
+      <<: *settings
+      SNOWSIFT_ADMIN_TOKEN: ${SNOWSIFT_ADMIN_TOKEN}
+      SNOWSIFT_BACKUP_RECIPIENTS: ${SNOWSIFT_BACKUP_RECIPIENTS:-}
+      SNOWSIFT_BACKUP_IDENTITY: ${SNOWSIFT_BACKUP_IDENTITY:-}
     healthcheck: { disable: true }
     depends_on:
       postgres: { condition: service_healthy }

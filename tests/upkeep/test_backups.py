@@ -1,19 +1,33 @@
 import json
+import os
+import random
+import re
 import shutil
 import sqlite3
+import subprocess
 import uuid
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import NoEncryption
 
+from deploy import programs
+from snowsift.app import Dependencies
 from snowsift.client import Client
 from snowsift.embedded import Embedded
+from snowsift.errors import InvalidArgument
 from snowsift.runtime.home import Home
 from snowsift.runtime.settings import Settings
+from snowsift.runtime.storage.blobs import Blobs
+from snowsift.upkeep import backups, encryption
 from tests import pages
 from tests.support import UNRECORDED, Command, idle, put, trained_concept
 
 TOKEN = "x" * 32
+LARGE = "corpora/claims/work/large"
 
 
 def held(client):
@@ -133,3 +147,99 @@ def test_a_store_from_a_newer_release_is_refused_untouched(tmp_path):
     for command in (["migrate"], ["corpus", "list"], ["backup", tmp_path / "backup"]):
         assert "newer Snowsift" in snowsift(*command, status=1).stderr
     assert (snowsift.home / "snowsift.db").read_bytes() == before
+
+
+def age(program, *arguments, **options):
+    command = [programs.install("age", "age 1.*") / "bin" / program, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, **options).stdout
+
+
+def stored(home):
+    """The hashes of a store's blobs, and its sentences."""
+    blobs = Blobs((home / "blobs").as_uri())
+    with closing(sqlite3.connect(home / "snowsift.db")) as database:
+        sentences = sorted(database.execute("SELECT * FROM sentences"))
+    assert sentences and LARGE in blobs.keys("corpora")
+    return {key: blobs.sha256(key) for key in blobs.keys("corpora")}, sentences
+
+
+@pytest.fixture(scope="module")
+def encrypted(original, tmp_path_factory):
+    """A backup of the same store with a large file added, encrypted to two keys, and the first key's file."""
+    folder = tmp_path_factory.mktemp("encrypted")
+    age("age-keygen", "--output", folder / "key")
+    ssh, pem = Ed25519PrivateKey.generate(), serialization.Encoding.PEM
+    (folder / "ssh").write_bytes(ssh.private_bytes(pem, serialization.PrivateFormat.OpenSSH, NoEncryption()))
+    (folder / "ssh.pub").write_bytes(
+        ssh.public_key().public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    )
+    (folder / "tmp").mkdir()
+    snowsift = Command(folder / "home", TMPDIR=str(folder / "tmp"))
+    snowsift("restore", original[0])
+    Blobs((folder / "home/blobs").as_uri()).put(LARGE, random.Random(0).randbytes(3 << 20))
+    public = age("age-keygen", "-y", folder / "key").decode().strip()
+    said = snowsift("backup", folder / "backup", "--encrypt-to", public, "--encrypt-to", folder / "ssh.pub")
+    assert "It is encrypted" in said.stderr and not list((folder / "tmp").iterdir())
+    return folder / "backup", folder / "key"
+
+
+def test_an_encrypted_backup_is_one_file_that_restores_with_either_key(encrypted, tmp_path):
+    backup, key = encrypted
+    (archive,) = backup.iterdir()
+    assert not re.search(b"documentation|claims|SQLite", archive.read_bytes())
+    Command(tmp_path / "other", SNOWSIFT_BACKUP_IDENTITY=key.with_name("ssh").read_text())("restore", archive)
+    Command(tmp_path / "home")("restore", backup, "--identity", key)
+    assert stored(tmp_path / "home") == stored(tmp_path / "other") == stored(backup.with_name("home"))
+
+
+def test_age_and_tar_unpack_it_into_a_plain_backup_and_what_they_pack_restores(encrypted, tmp_path):
+    backup, key = encrypted
+    (plain := tmp_path / "plain").mkdir()
+    subprocess.run(["tar", "-x"], input=age("age", "-d", "-i", key, backup / "backup.tar.age"), cwd=plain)
+    assert "13 documents" in Command(tmp_path / "first")("restore", plain).stderr
+    packed = subprocess.run(["tar", "-c", "."], cwd=plain, capture_output=True).stdout
+    age("age", "-e", "-i", key, "-o", tmp_path / "again.age", input=packed)
+    Command(tmp_path / "second")("restore", tmp_path / "again.age", "--identity", key)
+    assert stored(tmp_path / "first") == stored(tmp_path / "second") == stored(backup.with_name("home"))
+
+
+def test_an_encrypted_backup_restores_nothing_without_its_key_or_once_changed(encrypted, tmp_path):
+    backup, key = encrypted
+    data, stores = (
+        (backup / "backup.tar.age").read_bytes(),
+        Dependencies.for_maintenance(Settings(home=tmp_path / "home")),
+    )
+    middle = len(data) // 2
+    for content, identity, words in (
+        (data, "", "--identity"),
+        (data, "hunter2", "age-keygen"),
+        (data, age("age-keygen").decode(), "not encrypted to this identity"),
+        (data[:-1], key.read_text(), "damaged or cut short"),
+        (
+            data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :],
+            key.read_text(),
+            "damaged or cut short",
+        ),
+        (
+            age("age", "-e", "-i", key, input=bytes(range(256)) * 9000),
+            key.read_text(),
+            "does not hold a backup",
+        ),
+    ):
+        (tmp_path / "backup.tar.age").write_bytes(content)
+        with pytest.raises(InvalidArgument, match=words):
+            backups.restore(stores, tmp_path, lambda *_: None, identity=identity)
+    assert not (tmp_path / "home").exists()
+
+
+def test_a_bad_recipient_or_a_full_disk_leaves_no_backup(encrypted, tmp_path):
+    backup, key = encrypted
+    stores = Dependencies.for_maintenance(Settings(home=backup.with_name("home")))
+    for recipient in ("age1x", str(key), os.devnull, "no-such-file"):
+        with pytest.raises(InvalidArgument, match="recipient") as refusal:
+            backups.back_up(stores, tmp_path / "backup", lambda *_: None, [recipient])
+        assert "AGE-SECRET" not in refusal.value.message and not (tmp_path / "backup").exists()
+    keys = encryption.recipients([str(key.with_name("ssh.pub"))])
+    full = Path("/dev/full").open("wb", buffering=0)  # noqa: SIM115
+    with full, pytest.raises(OSError, match="No space"), encryption.encrypting(full, keys) as stream:
+        stream.write(bytes(5 << 20))

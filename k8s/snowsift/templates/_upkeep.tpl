@@ -18,4 +18,7 @@ spec:
       env:
         - { name: POD, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
         {{- include "snowsift.env" (list $root $c) | indent 8 }}
+        {{- if eq (first $args) "restore" }}
+        - {{ include "snowsift.secret" (list $root "SNOWSIFT_BACKUP_IDENTITY") }}
+        {{- end }}
 {{- end }}

@@ -113,6 +113,8 @@ class Settings(BaseSettings):
     mllp_client_ca: Path | None = None
     subscription_hosts: list[str] = []
 
+    backup_recipients: str = ""
+    backup_identity: str = Field(default="", repr=False)
     keep_jobs_days: int = Field(default=90, ge=0)
     keep_receipts_days: int = Field(default=365, ge=0)
     keep_feed_days: int = Field(default=365, ge=0)

@@ -1,13 +1,10 @@
 """A backup is a folder: the records as SQLite, the blobs, and a manifest, whatever stores they came from."""
 
-import hashlib
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
@@ -17,24 +14,21 @@ from snowsift.app import Dependencies
 from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, Document
 from snowsift.corpus_access import shards
-from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, os_errors_as
+from snowsift.errors import FailedPrecondition, InvalidArgument, os_errors_as
 from snowsift.inference import cursors
 from snowsift.inference.outbound import subscriptions
 from snowsift.inventory import files, opening
 from snowsift.runtime.access import orm as access
 from snowsift.runtime.storage import schema
-from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import BATCH, Database, Purge, Table, insert_missing
 from snowsift.system import privacy
 from snowsift.system.scratch import scratch_folder
+from snowsift.upkeep import backup_files, encryption
+from snowsift.upkeep.backup_files import BLOBS, MANIFEST, RECORDS, PlainFiles, Progress
 
-T = TypeVar("T")
-Progress = Callable[[str, int, int], None]
 FORMAT = 1
-MANIFEST, RECORDS, BLOBS = "manifest.json", "records.db", "blobs"
 # A new installation has its first admin already, so these join what is there.
 _JOINED = [row.__tablename__ for row in (access.Token, access.Grant, access.AccessRecord, access.OidcAccount)]
-_AT_ONCE = 8
 _NAMED_AT_MOST = 20
 _NOT_COPIED = ("alembic_version", Purge.__tablename__)
 # A revision's text can have 64 MiB.
@@ -59,8 +53,11 @@ class Manifest(_Versions):
     """This holds the hash of every file, by its path in the folder."""
 
 
-def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
+def back_up(
+    stores: Dependencies, folder: Path, progress: Progress, encrypt_to: Sequence[str] = ()
+) -> Manifest:
     """Writes a backup while the services go on. It does not upgrade the store, so it can precede that."""
+    recipients = encryption.recipients(encrypt_to)
     opening.refuse_lost_database(stores.unmigrated, stores.settings)
     revision = schema.revision(stores.unmigrated)
     schema.check(revision)
@@ -68,27 +65,26 @@ def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
         raise FailedPrecondition(
             "There is no store here to back up. Check SNOWSIFT_HOME or SNOWSIFT_DATABASE_URL."
         )
-    with os_errors_as(FailedPrecondition, str(folder)):
+    with os_errors_as(FailedPrecondition, str(folder)), ExitStack() as stack:
         folder.mkdir(privacy.FOLDER_MODE, parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InvalidArgument(f"{folder} is not empty. Give a new folder for each backup.")
         privacy.restrict(folder)
+        backup = stack.enter_context(backup_files.writing(folder, recipients, progress))
         time = datetime.now(UTC).isoformat(timespec="seconds")
         with stores.unmigrated.snapshot() as source:
             documents = source.execute(sa.select(Corpus.name, Document.sender_id).join(Document))
             held = {shards.document_folder(*row) for row in documents}
             # A blob is written before its row, so all that the snapshot names is listed.
             keys = [key for key in stores.blobs.keys("corpora") if _is_kept(key, held)]
-            copy = Blobs((folder / BLOBS).absolute().as_uri())
-            copied = _in_parallel(
-                lambda key: _copied(stores.blobs, copy, key), keys, "Copying files", progress
-            )
+            paths = backup.add_blobs(stores.blobs, keys)
             lasting = files.lasting_files(source)
-            with _opened(folder / RECORDS, revision) as records, records.write() as session:
+            with _opened(backup.folder / RECORDS, revision) as records, records.write() as session:
                 _copy_rows(source, session, progress)
-        paths = [RECORDS, *(f"{BLOBS}/{key}" for key in keys if copied[key])]
-        digests = _in_parallel(lambda path: _digest(folder / path), paths, "Summing", progress)
-        faults = _faults(lasting, digests, folder)
+        digests = backup.digests([RECORDS, *paths])
+        if len(digests) <= len(paths):
+            raise FailedPrecondition(f"A file that was just written to {folder} cannot be read.")
+        faults = _faults(lasting, digests, backup)
         with stores.unmigrated.snapshot() as now:
             kept = {file.key for file in files.lasting_files(now)} if faults else set()
         deleted = [file.key for file in faults if file.key not in kept]
@@ -103,28 +99,28 @@ def back_up(stores: Dependencies, folder: Path, progress: Progress) -> Manifest:
             faults=[file.describe(fault) for file, fault in faults.items()],
             sha256=digests,
         )
-        # Last, so that a folder without it is known to be unfinished.
-        Blobs(folder.absolute().as_uri()).put(MANIFEST, manifest.model_dump_json(indent=1).encode())
+        backup.finish(manifest.model_dump_json(indent=1).encode())
     return manifest
 
 
 def restore(
-    stores: Dependencies, folder: Path, progress: Progress, *, skip_damaged: bool = False
+    stores: Dependencies, folder: Path, progress: Progress, *, skip_damaged: bool = False, identity: str = ""
 ) -> Manifest:
     """Restores a backup into empty stores.
 
     The rows go in last and in one transaction, so a failed restore can be repeated. The manifest that it
     returns has as its faults the files that `skip_damaged` left out.
     """
-    manifest = _manifest(folder)
-    digests = _verified_digests(folder, manifest, progress)
-    if RECORDS not in digests:
-        raise InvalidArgument(
-            f"The backup is damaged: {RECORDS} is missing or has changed. Nothing was restored."
-        )
-    file_errors = os_errors_as(FailedPrecondition, str(folder))
-    with file_errors, _current(folder / RECORDS, manifest.revision) as records:
-        keys, faults = _restorable(folder, manifest, digests, records)
+    with os_errors_as(FailedPrecondition, str(folder)), ExitStack() as stack:
+        backup = stack.enter_context(backup_files.reading(folder, identity, progress))
+        manifest = _manifest(backup.folder / MANIFEST, folder)
+        digests = backup.digests(manifest.sha256)
+        if RECORDS not in digests or digests[RECORDS] != manifest.sha256[RECORDS]:
+            raise InvalidArgument(
+                f"The backup is damaged: {RECORDS} is missing or has changed. Nothing was restored."
+            )
+        records = stack.enter_context(_current(backup.folder / RECORDS, manifest.revision))
+        keys, faults = _restorable(backup, manifest, digests, records)
         if faults and not skip_damaged:
             raise InvalidArgument(
                 f"The backup is damaged, and nothing was restored. {listed(faults)} "
@@ -134,8 +130,7 @@ def restore(
         schema.migrate(stores.unmigrated)
         with stores.database.read() as session:
             _check_empty(session.connection())
-        source, blobs = _blobs_of(folder), stores.blobs
-        _in_parallel(lambda key: source.copy_to(blobs, key), keys, "Copying files", progress)
+        backup.restore_blobs(keys, stores.blobs)
         corpora = dict(records.execute(sa.select(Corpus.name, Corpus.index_salt)).all())
         # A search server may still hold the index of an earlier store.
         for corpus, salt in corpora.items():
@@ -162,36 +157,38 @@ def listed(faults: Sequence[str]) -> str:
 
 
 def _faults(
-    lasting: Sequence[files.LastingFile], digests: Mapping[str, str], folder: Path
+    lasting: Sequence[files.LastingFile], digests: Mapping[str, str], backup: PlainFiles
 ) -> dict[files.LastingFile, str]:
     """Compares a backup's files with the hashes that were recorded when they were first stored."""
-    blobs = _blobs_of(folder)
-    suspects = (file for file in lasting if digests.get(f"{BLOBS}/{file.key}") != file.sha256)
-    return {file: fault for file in suspects if (fault := file.fault(blobs))}
+    blobs = backup.blobs
+
+    def fault(file: files.LastingFile) -> str:
+        if file.kind == files.FILTER:
+            return file.fault(blobs)
+        found = digests.get(f"{BLOBS}/{file.key}")
+        return "" if found == file.sha256 else files.DAMAGED if found else files.MISSING
+
+    return {file: found for file in lasting if (found := fault(file))}
 
 
 def _restorable(
-    folder: Path, manifest: Manifest, digests: Mapping[str, str], records: sa.Connection
+    backup: PlainFiles, manifest: Manifest, digests: Mapping[str, str], records: sa.Connection
 ) -> tuple[list[str], list[str]]:
     """Returns the keys of the sound blobs, and a sentence for each of the others."""
-    faults = _faults(files.lasting_files(records), digests, folder)
+    faults = _faults(files.lasting_files(records), digests, backup)
+    unchanged = {path for path, digest in digests.items() if digest == manifest.sha256[path]}
     if not manifest.lost_files:
         # The only files that this backup never had are those that a deletion took while it ran.
         faults = {file: fault for file, fault in faults.items() if f"{BLOBS}/{file.key}" in manifest.sha256}
     named = {f"{BLOBS}/{file.key}" for file in faults}
-    changed = sorted(manifest.sha256.keys() - digests.keys() - named)
+    changed = sorted(manifest.sha256.keys() - unchanged - named)
     return (
-        [path.removeprefix(f"{BLOBS}/") for path in digests if path != RECORDS and path not in named],
+        [path.removeprefix(f"{BLOBS}/") for path in sorted(unchanged - named - {RECORDS})],
         [
             *(file.describe(fault) for file, fault in faults.items()),
             *(f"{path} is missing or has changed." for path in changed),
         ],
     )
-
-
-def _blobs_of(folder: Path) -> Blobs:
-    """Opens a backup's blobs for reading, and leaves their modes as they are."""
-    return Blobs((folder / BLOBS).absolute().as_uri(), shared=True)
 
 
 def _keep_revoked(source: sa.Connection, target: sa.Connection) -> None:
@@ -204,9 +201,9 @@ def _keep_revoked(source: sa.Connection, target: sa.Connection) -> None:
         target.execute(sa.update(token).filter_by(digest=digest).values(revoke_time=time))
 
 
-def _manifest(folder: Path) -> Manifest:
+def _manifest(path: Path, folder: Path) -> Manifest:
     try:
-        text = (folder / MANIFEST).read_bytes()
+        text = path.read_bytes()
         versions = _Versions.model_validate_json(text)
         schema.check(versions.revision if versions.format <= FORMAT else f"{versions.format}.0", "backup")
         return Manifest.model_validate_json(text)
@@ -214,18 +211,6 @@ def _manifest(folder: Path) -> Manifest:
         raise InvalidArgument(
             f"{folder} is not a finished backup: {MANIFEST} is missing or damaged."
         ) from None
-
-
-def _verified_digests(folder: Path, manifest: Manifest, progress: Progress) -> dict[str, str]:
-    """Returns the manifest's hashes of those files that still have them."""
-
-    def is_unchanged(path: str) -> bool:
-        with suppress(OSError):
-            return _digest(folder / path) == manifest.sha256[path]
-        return False
-
-    unchanged = _in_parallel(is_unchanged, manifest.sha256, "Checking", progress)
-    return {path: digest for path, digest in manifest.sha256.items() if unchanged[path]}
 
 
 def _check_empty(connection: sa.Connection) -> None:
@@ -298,28 +283,3 @@ def _is_kept(key: str, document_folders: set[str]) -> bool:
     """Returns False for the files of a document that is deleted, or that came after the snapshot."""
     parts = key.split("/")
     return parts[2:3] != ["documents"] or "/".join(parts[:4]) in document_folders
-
-
-def _copied(source: Blobs, target: Blobs, key: str) -> bool:
-    """Copies a blob, and returns False if it has gone meanwhile."""
-    with suppress(NotFound):
-        source.copy_to(target, key)
-        return True
-    return False
-
-
-def _in_parallel(
-    action: Callable[[str], T], items: Collection[str], doing: str, progress: Progress
-) -> dict[str, T]:
-    """Returns the action's result for each item."""
-    results = {}
-    with ThreadPoolExecutor(_AT_ONCE) as threads:
-        for item, result in zip(items, threads.map(action, items), strict=True):
-            results[item] = result
-            progress(doing, len(results), len(items))
-    return results
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -34,7 +34,7 @@ from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage import database, schema
 from snowsift.runtime.telemetry import traces
 from snowsift.text.plurals import count
-from snowsift.upkeep import contents, rights
+from snowsift.upkeep import contents, encryption, rights
 from snowsift.v1.embedding_pb2 import EmbedRequest
 from snowsift.v1.ocr_pb2 import GetOcrInfoRequest
 
@@ -125,6 +125,8 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
                 f"Put a new certificate in SNOWSIFT_{name.upper()}_FOLDER, or run `snowsift rotate-secrets`."
             )
             yield name, partial(_certificate, folder), fix
+    if settings.backup_recipients:
+        yield "backup keys", partial(_recipients, settings), "Correct SNOWSIFT_BACKUP_RECIPIENTS."
     if provider := Provider.of(settings):
         fix = "Check SNOWSIFT_OIDC_ISSUER. For a site's own authority, name its file in SSL_CERT_FILE."
         yield "oidc", partial(_provider, provider, settings), fix
@@ -205,6 +207,12 @@ def _jobs(stores: app.Dependencies) -> contents.Report:
         contents.StoreFault(f"This holds up {count(number, 'job')}: {cause}", "They go on once it is mended.")
         for cause, number in Counter(filter(None, causes.values())).items()
     ]
+
+
+def _recipients(settings: Settings) -> str:
+    return (
+        f"Backups are encrypted to {count(len(encryption.recipients([settings.backup_recipients])), 'key')}."
+    )
 
 
 def _provider(provider: Provider, settings: Settings) -> str:

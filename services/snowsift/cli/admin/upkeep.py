@@ -9,7 +9,7 @@ import typer
 
 from snowsift.cli.output import Bars, Format, print_rows, say, warn
 from snowsift.cli.session import OutputFormat, settings, tell
-from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, os_errors_as
 from snowsift.presentation.rows import plain
 from snowsift.text.plurals import count
 
@@ -64,12 +64,23 @@ def migrate(
         tell("SNOWSIFT_ADMIN_TOKEN now signs in as `admin`, who is admin in every corpus.")
 
 
-def backup(folder: Annotated[Path, typer.Argument(help="A new or empty folder for the backup.")]) -> None:
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder for the backup.")],
+    encrypt_to: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY",
+            help="Encrypt it to this public key of age or SSH, or to a file of them. Repeat it for several. "
+            "By default SNOWSIFT_BACKUP_RECIPIENTS.",
+        ),
+    ] = None,
+) -> None:
     """Copy the whole store into a new folder. The services can go on running."""
     from snowsift.upkeep import backups
 
+    recipients = encrypt_to or list(filter(None, [settings().backup_recipients]))
     with Bars() as bars:
-        made = backups.back_up(_stores(), folder, bars.show)
+        made = backups.back_up(_stores(), folder, bars.show, recipients)
     if made.missing_originals:
         warn(f"It lacks {count(made.missing_originals, 'original')}, which a deletion removed meanwhile.")
     if made.faults:
@@ -79,7 +90,12 @@ def backup(folder: Annotated[Path, typer.Argument(help="A new or empty folder fo
             "All else is in it, for `snowsift restore --skip-damaged`. "
             "Check SNOWSIFT_BLOB_URL, and run `snowsift doctor`, which says how to mend each file."
         )
-    say(f"Backed up {count(made.document_count, 'document')} to {folder}. It holds their text, unencrypted.")
+    state = (
+        "It is encrypted, and lost without its private key"
+        if recipients
+        else "It holds their text, unencrypted"
+    )
+    say(f"Backed up {count(made.document_count, 'document')} to {folder}. {state}.")
 
 
 def restore(
@@ -87,12 +103,20 @@ def restore(
     skip_damaged: Annotated[
         bool, typer.Option("--skip-damaged", help="Restore what is sound, and leave out damaged files.")
     ] = False,
+    identity: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="An encrypted backup's private key. By default SNOWSIFT_BACKUP_IDENTITY."
+        ),
+    ] = None,
 ) -> None:
     """Fill an empty store, embedded or a cluster's, from a backup."""
     from snowsift.upkeep import backups
 
+    with os_errors_as(InvalidArgument, "The identity's file cannot be read"):
+        key = identity.read_text("ascii", "replace") if identity else settings().backup_identity
     with Bars() as bars:
-        made = backups.restore(_stores(), folder, bars.show, skip_damaged=skip_damaged)
+        made = backups.restore(_stores(), folder, bars.show, skip_damaged=skip_damaged, identity=key)
     if made.faults:
         warn(f"{backups.listed(made.faults)} `snowsift doctor` says how to mend each.")
     if made.missing_originals:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _SUFFIX = "/paragraphFilter"
 
+FILTER_FILE = "paragraph-filter.zip"
+
 
 class FilterStore:
     def __init__(self, blobs: Blobs) -> None:
@@ -63,7 +65,7 @@ def _parsed(data: bytes) -> "ParagraphClassifier":
 
 
 def filter_key(corpus: str) -> str:
-    return f"corpora/{names.storage_key(corpus)}/paragraph-filter.zip"
+    return f"corpora/{names.storage_key(corpus)}/{FILTER_FILE}"
 
 
 def _corpus_of(name: str) -> str:
