@@ -18,6 +18,7 @@ from snowsift.client import Client
 from snowsift.errors import InvalidArgument
 from snowsift.mllp import listener
 from snowsift.runtime.settings import Settings
+from snowsift.system import watched
 from snowsift.upkeep import secrets
 from tests.hl7v2 import message, note, obr, obx, result, segment
 from tests.support import HARMLESS, UNRECORDED, eventually, idle
@@ -170,7 +171,7 @@ def test_a_merge_joins_the_cases_whichever_comes_first(listen, admin, corpus):
     assert cases(admin, corpus) == {"NORTH|1": 1, "NORTH|2": 1}
 
 
-def test_only_allowed_senders_get_in(listen, admin, corpus, tmp_path):
+def test_only_allowed_senders_get_in(listen, admin, corpus, tmp_path, monkeypatch):
     sent = note("T02", HARMLESS)
     assert send(listen({"addresses": ["127.0.0.2"]}), sent) == (
         "AR",
@@ -200,6 +201,11 @@ def test_only_allowed_senders_get_in(listen, admin, corpus, tmp_path):
         assert stranger.recv(1) == b""
     assert not list(admin.documents(corpus))
     assert send(port, sent, context=showing("engine.example"))[0] == "AA"
+    monkeypatch.setattr(watched, "LOOK_SECONDS", 0)
+    for _ in range(3):
+        secrets.rotate(tmp_path / "server", 1)
+    (tmp_path / "ca").write_bytes((folder["stranger"] / "ca.crt").read_bytes())
+    assert send(port, sent, context=showing("stranger"))[0] == "AA"
 
 
 def test_an_outage_gets_ar(listen):

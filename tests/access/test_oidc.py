@@ -1,4 +1,5 @@
 import http.client
+import json
 import threading
 import time
 import uuid
@@ -6,6 +7,7 @@ from base64 import b64encode
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
+from urllib.request import Request, urlopen
 
 import jwt
 import pytest
@@ -211,6 +213,20 @@ def test_a_providers_default_token_is_refused_with_what_to_set(issuer, issuing, 
     issuing(**claims)
     with pytest.raises(Unauthenticated, match=advice):
         id_token(issuer, "nurse")
+
+
+def test_doctor_tells_a_wrong_client_secret_from_the_right_one(issuer):
+    form = json.dumps({"redirect_uris": [BACK]}).encode()
+    with urlopen(Request(f"{issuer}/oauth2/clients", form, {"Content-Type": "application/json"})) as reply:
+        client = json.load(reply)
+
+    def check(secret):
+        settings = Settings(oidc_issuer=issuer, oidc_client_id=client["client_id"], oidc_client_secret=secret)
+        Provider(settings).check_client(BACK)
+
+    check(client["client_secret"])
+    with pytest.raises(FailedPrecondition, match="refuses SNOWSIFT_OIDC_CLIENT_ID or"):
+        check("expired")
 
 
 def test_a_sign_in_ends_only_in_the_browser_that_began_it(site):

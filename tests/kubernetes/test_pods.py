@@ -1,7 +1,9 @@
 """Each image holds what its Pods need, and the chart's jobs do their work."""
 
 import io
+import time
 import uuid
+from contextlib import suppress
 
 import openpyxl
 import pytest
@@ -11,12 +13,14 @@ from deploy.cluster.layout import start_all, stop_all
 from snowsift.client import Client, CuratedFiles
 from snowsift.demo import gwas
 from snowsift.embedded import Embedded
+from snowsift.errors import Unauthenticated
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.blobs import Blobs
+from snowsift.system import watched
 from snowsift.upkeep.doctor import examine
 from tests import pages
 from tests.kubernetes.chart import CHART, named, render
-from tests.support import UNRECORDED, eventually, idle, new_concept
+from tests.support import UNRECORDED, eventually, idle, new_concept, put
 from tests.web.calling import Caller
 
 pytestmark = pytest.mark.slow
@@ -26,6 +30,24 @@ def test_every_pod_is_alive_and_helm_test_passes(release):
     assert all(pod.healthy("livenessProbe") for pod in release.pods.values())
     report = release.machine.pod(named(release.objects, "Pod")["doctor"], "doctor").run()
     assert report.count("\nok ") >= 18, report
+
+
+def test_the_pods_take_a_new_token_from_their_secret(release, admin):
+    machine, new = release.machine, uuid.uuid4().hex
+    old = machine.secret["SNOWSIFT_TOKEN"]
+
+    def is_taken(token):
+        with Client(release.address, token=token, ca=release.ca) as client, suppress(Unauthenticated):
+            return client.caller().credential == "service"
+        return False
+
+    for listed in (f"{old},{new}", f"{new},{old}", new):
+        machine.secret["SNOWSIFT_TOKEN"] = listed
+        for pod in release.pods.values():
+            pod.environment()  # Mounts the Secret again.
+        time.sleep(watched.LOOK_SECONDS)
+        assert is_taken(new) and is_taken(old) == (old in listed)
+    put(admin, admin.create_corpus("rotated"), "a.txt", UNRECORDED)
 
 
 def test_the_stores_are_refused_without_the_sites_authority(release):

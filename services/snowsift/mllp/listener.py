@@ -162,4 +162,4 @@ def _tls_context(settings: Settings) -> ssl.SSLContext | None:
             "A sender with a certificate needs SNOWSIFT_TLS_FOLDER and SNOWSIFT_MLLP_CLIENT_CA."
         )
     # A sender that is known by its address needs no certificate.
-    return folder and tls.server_context(folder, authority)
+    return tls.server_context(folder, authority) if folder else None

@@ -17,7 +17,7 @@ _BUFFER = 1 << 20
 
 def recipients(given: Sequence[str]) -> list[Any]:
     """Parses public keys. Each text is one, several with commas, or the name of a file that lists them."""
-    found = []
+    found: list[Any] = []
     for text in given:
         if not text.lstrip().startswith(("age1", "ssh-", "AGE-")):
             with os_errors_as(InvalidArgument, "A recipient is no key of age or SSH, and no file of them"):

@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import grpc
 
@@ -70,7 +71,9 @@ def public_trust(authority: Path | None) -> Trust:
     """Returns a Trust in this authority, or by default in those that the system trusts."""
     path = authority or (Path(system) if (system := authorities.file()) else None)
     return Trust(
-        Watched([path] if path else [], lambda: grpc.ssl_channel_credentials(path and _authority(path))).get
+        Watched(
+            [path] if path else [], lambda: grpc.ssl_channel_credentials(_authority(path) if path else None)
+        ).get
     )
 
 
@@ -85,12 +88,13 @@ def _server(folder: Path, authority: Path | None) -> grpc.ServerCredentials:
     watched = Watched(
         _files(folder, authority),
         lambda: grpc.ssl_server_certificate_configuration(
-            [pair(folder)], authority and _authority(authority)
+            [pair(folder)], _authority(authority) if authority else None
         ),
     )
     in_use = watched.get()
 
-    def renewed() -> grpc.ServerCertificateConfiguration | None:
+    def renewed() -> Any:
+        """gRPC calls this at each handshake, and takes None for no change."""
         nonlocal in_use
         before, in_use = in_use, watched.get()
         return None if in_use is before else in_use
