@@ -117,7 +117,8 @@ def test_refused_content_gets_ae_with_the_cause_and_loses_no_other_document(list
 def test_a_bad_frame_is_answered_and_the_connection_goes_on(listen, admin, corpus, monkeypatch):
     monkeypatch.setattr(listener, "MAX_MLLP_BYTES", 100_000)
     with closing(connected(listen())) as client:
-        for text, code in [("hello", "AR"), (note("T02", "A") * 2, "AR"), (note("T02", "A" * 300_000), "AE")]:
+        rejected = dict.fromkeys(["hello", "MSH|^~\\&|", note("T02", "A") * 2], "AR")
+        for text, code in {**rejected, note("T02", "A" * 300_000): "AE"}.items():
             client.send(text.encode())
             assert f"MSA|{code}|".encode() in client.recv()
         # Line ends between frames, a frame in pieces, no last line end, and two frames at once.

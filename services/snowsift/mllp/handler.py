@@ -26,6 +26,7 @@ from snowsift.system.scratch import scratch_folder
 _NOT_ONE_MESSAGE = Result(
     "AR", "A frame must hold one HL7 v2 message, which begins with MSH.", Condition.SEGMENT_SEQUENCE_ERROR
 )
+_NO_TYPE = Result("AR", "The message has no type in MSH-9.", Condition.REQUIRED_FIELD_MISSING)
 _OTHER_FACILITY = Result(
     "AR", "This connection may not send for that MSH-3 and MSH-4.", Condition.TABLE_VALUE_NOT_FOUND
 )
@@ -53,6 +54,8 @@ class MessageHandler:
             if not _START.match(data) or len(found) != 1 or not found[0].segments:
                 return _NOT_ONE_MESSAGE
             header = found[0].segments[0]
+            if not header.value(9):
+                return _NO_TYPE
             if not (name := senders.of_message(allowed, header)):
                 return _OTHER_FACILITY
             call = calls.Call("", None, *calls.lineage({calls.REQUEST_HEADER: header.value(10)}))
