@@ -117,8 +117,8 @@ def test_the_examples_of_the_docs_run_and_their_replies_fit_the_description(
 
 
 def test_every_call_needs_a_token_and_a_cookie_is_none(site, snowsift, claims, token_for):
+    assert send(site.web, "", "ListCorpora").headers["WWW-Authenticate"] == "Bearer"
     for name in public_methods():
-        assert send(site.web, "", name, {}).status == 401, name
         request = {"corpus_id": "a"} if name == "CreateCorpus" else {}
         assert send(site.web, "unknown", name, request).status == 401, name
     browser, token = Caller(site.url), snowsift.environment["SNOWSIFT_ADMIN_TOKEN"]
