@@ -17,7 +17,7 @@ endif
 # Without cached bytecode, each process that the tests start would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install install-deep install-dev install-browser demo demo-table demo-gwas test test-quick test-images test-upgrade lint format stubs lock images bench cluster cluster-stop demo-cluster
+.PHONY: install install-deep install-dev install-browser demo demo-table demo-gwas test test-quick test-firefox test-images test-upgrade lint format stubs lock images bench cluster cluster-stop demo-cluster
 
 install: .venv/.installed
 	@$(BIN)/python -m deploy.programs
@@ -54,6 +54,12 @@ test-images: install-dev
 
 test-upgrade: install-dev
 	$(BIN)/python -m benchmarks.upgrade
+
+# Later releases of Playwright send a command that an ordinary Firefox does not have yet.
+TESTS ?= tests/cluster/test_page.py
+test-firefox: install-dev
+	@$(UV) pip install --quiet --python $(BIN)/python --no-config --target .tools/playwright playwright==1.63.0
+	SNOWSIFT_TEST_BROWSER=firefox PYTHONPATH=$(CURDIR)/.tools/playwright $(BIN)/pytest $(TESTS)
 
 lint: install-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
-"""Finds or installs the Chromium that tests and benchmarks drive. conda-forge has none."""
+"""Finds or installs the browser that tests and benchmarks drive.
+
+That is Chromium, which conda-forge lacks, or with SNOWSIFT_TEST_BROWSER=firefox conda-forge's Firefox.
+"""
 
 import os
 import shutil
@@ -9,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
+
+from deploy import programs
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _MISSING = (
@@ -26,11 +31,34 @@ _QUIET = (
     # Some of its calls home obey none of the flags above.
     "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
+_QUIET_FIREFOX: dict[str, str | float | bool] = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "app.update.disabledForTesting": True,
+    "app.normandy.enabled": False,
+    "extensions.update.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "toolkit.telemetry.enabled": False,
+}
 
 
 @contextmanager
 def launched() -> Iterator[Browser]:
     """Gives a headless browser that can reach only 127.0.0.1."""
+    if os.environ.get("SNOWSIFT_TEST_BROWSER") == "firefox":
+        firefox = programs.install("firefox", "firefox") / "bin" / "firefox"
+        # This channel drives an ordinary Firefox, by WebDriver BiDi.
+        with (
+            sync_playwright() as playwright,
+            playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=_QUIET_FIREFOX
+            ) as browser,
+        ):
+            yield browser
+        return
     if not (path := _chromium_path()):
         raise FileNotFoundError(_MISSING)
     with (

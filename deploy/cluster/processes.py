@@ -55,8 +55,10 @@ class Service(_Process):
 
 
 class Page(_Process):
-    def __init__(self, folder: Path, gateway: Server, home: Path) -> None:
-        super().__init__(folder, lambda: {"SNOWSIFT_SERVER": gateway.url, "SNOWSIFT_HOME": str(home)})
+    def __init__(self, folder: Path, gateway: Server, home: Path, **settings: str) -> None:
+        super().__init__(
+            folder, lambda: {"SNOWSIFT_SERVER": gateway.url, "SNOWSIFT_HOME": str(home)} | settings
+        )
 
     def command(self) -> list[str]:
         return [sys.executable, "-m", "snowsift", "serve", "web", "--web", self.url]
