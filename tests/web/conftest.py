@@ -1,9 +1,12 @@
+import json
 import uuid
+from contextlib import closing
 
 import pytest
 
 from deploy.browser import launched
 from snowsift.client import Client
+from tests.receiving import Receiver
 from tests.support import Command
 from tests.web.browsing import Person, Site
 from tests.web.stocking import stock
@@ -23,8 +26,15 @@ def _as_the_owner(site_home):
 
 
 @pytest.fixture(scope="session")
-def site(site_home):
-    served = Site(Command(site_home))
+def receiver():
+    """The one host to which the site's subscriptions may post."""
+    with closing(Receiver()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def site(site_home, receiver):
+    served = Site(Command(site_home, SNOWSIFT_SUBSCRIPTION_HOSTS=json.dumps([receiver.url])))
     served.start()
     yield served
     served.kill()

@@ -39,6 +39,7 @@ def stock(site, client, corpus, folder):
             ann.answer(concept, sentence_id(text), text != HARMLESS)
         client.train(concept)
         client.move_threshold(concept, 1, threshold=0.4)
+        client.promote(concept, 2)
         for text in (UNRECORDED, FELL):
             bob.answer(concept, sentence_id(text), "no")
     with Client(site.address, home=site.home, user="Cy") as cy:

@@ -1,5 +1,6 @@
 """The screens say what is so: of a failed copy, a bad filter, a dispute, a waiting answer and the time."""
 
+import json
 import re
 
 import pytest
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from snowsift.client import Client
 from snowsift.demo import gwas
 from snowsift.text.identity import sentence_id
+from snowsift.v1.inference_pb2 import CaseRowCriteria
 from tests.support import HARMLESS, UNRECORDED, eventually, new_concept, put, write_files
 from tests.web.browsing import PHONE
 from tests.web.stocking import FELL
@@ -120,3 +122,22 @@ def test_a_screen_takes_in_the_answers_that_waited(arrive, site, client, corpus)
     ann.control("Undo", ".judged >> nth=1").click()
     ann.saved()
     assert not client.concept(concept).tally.unsure
+
+
+def test_an_admin_sees_why_a_subscription_lags_and_the_cases_come_as_fhir(arrive, client, stocked, receiver):
+    (corpus, _), ann = stocked, arrive("Ann")
+    receiver.answer = lambda _: (503, {})
+    client.create_subscription(corpus, "engine", receiver.url)
+    failing = eventually(lambda: (now := client.subscription(corpus, "engine")).last_error and now)
+    ann.open(corpus)
+    ann.follow("Subscriptions")
+    ann.sees(failing.last_error, ".panel .bad")
+    ann.sees(re.compile(r"\d+ changes waiting, since \d"))
+    ann.inspect("subscriptions")
+    ann.follow("Pause")
+    assert client.subscription(corpus, "engine").paused
+    client.delete_subscription(corpus, "engine")
+
+    ann.open(f"{corpus}/cases?field=Region&value=Île")
+    exported = list(map(json.loads, ann.download("Export FHIR").splitlines()))
+    assert exported == list(client.observations(corpus, CaseRowCriteria(case_id="A-1"))) != []

@@ -16,7 +16,7 @@ _EITHER = f"({_CONCEPT}|{_TABLE})"
 _ROLES = {
     "GET": {
         "|/documents?|/case|/operations/.*": _ANY,
-        f"/settings|/case/.*|{_EITHER}/(manage|rename|delete)": _ADMIN,
+        f"/settings|/subscriptions|/case/.*|{_EITHER}/(manage|rename|delete)": _ADMIN,
         f"/new-concept|{_CONCEPT}/(review.*|verify.*|settings|models/[^/]+/audits.*)": _REVIEW,
         f"/new-table|{_TABLE}/(check.*|new-concept)": _REVIEW,
         ".*": _READ,
@@ -24,7 +24,7 @@ _ROLES = {
     "POST": {
         "/-/(documents|manifest|import-(plan|outcomes|progress|problems/dismiss))": ("ingester",),
         "/document/(retry|replace|details)|/case/details|/-/details": ("ingester",),
-        "/case/.*": _ADMIN,
+        "/(case|subscriptions)/.*": _ADMIN,
         "/operations/.*": ("reviewer", "ingester"),
         f"/delete|{_EITHER}/(manage|rename|delete)": _ADMIN,
         f"/document/.*|{_EITHER}/models/(roll-back|[^/]+/(promote|delete))": _ADMIN,

@@ -1,5 +1,6 @@
 """These routes show the table of cases with its counts, on the screen and as a file."""
 
+import json
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -89,10 +90,18 @@ def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
 
 
 @router.get("/cases.{kind}")
-def export(context: Context, kind: Literal["csv", "xlsx"], query: Annotated[CasesQuery, Query()]) -> Response:
+def export(
+    context: Context, kind: Literal["csv", "xlsx", "ndjson"], query: Annotated[CasesQuery, Query()]
+) -> Response:
     client, corpus, name = context.client, context.corpus, f"{names.last(context.corpus)}-cases"
     criteria, order = _asked(context, query)
     with calls.exporting():
+        if kind == "ndjson":
+            lines = (
+                json.dumps(each, separators=(",", ":")) + "\n"
+                for each in client.observations(corpus, criteria)
+            )
+            return download(f"{name}.ndjson", "".join(lines).encode(), "application/fhir+ndjson")
         if kind == "xlsx":
             url = context.request.app.state.url or str(context.request.base_url)
             data = client.case_workbook(corpus, criteria, order=order, page_url=url)
