@@ -19,13 +19,10 @@ ETAG_OR_ID = re.compile(r"(?<=etag=)[^&]*|(?<=dismiss\?id=).*|(?<=boilerplate/)[
 def kind_of(address):
     """Addresses of one kind show the same controls, so the walk takes one of each."""
     parts = urlsplit(address)
-    query = {name: value if name in ("by", "show", "id") else "" for name, value in parse_qsl(parts.query)}
-    if query.get("id", "").startswith(("cr", "r")):
-        query["id"] = "of the table"
-    ignored = {"sort", "order", "revision", "first_date", "last_date", "index", "document"}
-    return re.sub("[0-9a-f]{32}", "", parts.path), tuple(
-        sorted((k, v) for k, v in query.items() if k not in ignored)
-    )
+    query = {(name, value) for name, value in parse_qsl(parts.query) if name in ("by", "show", "id", "whose")}
+    if any(name == "id" and value.startswith("cr") for name, value in query):
+        query = {("id", "one of the table's")}
+    return re.sub("[0-9a-f]{32}|(?<=/models/)[0-9]+(?=/(report|threshold))", "", parts.path), frozenset(query)
 
 
 def walk(call, *starts):

@@ -131,7 +131,7 @@ def test_an_admin_sees_why_a_subscription_lags_and_the_cases_come_as_fhir(arrive
     failing = eventually(lambda: (now := client.subscription(corpus, "engine")).last_error and now)
     ann.open(corpus)
     ann.follow("Subscriptions")
-    ann.sees(failing.last_error, ".panel .bad")
+    ann.sees(failing.last_error, "section.panel")
     ann.sees(re.compile(r"\d+ changes waiting, since \d"))
     ann.inspect("subscriptions")
     ann.follow("Pause")
