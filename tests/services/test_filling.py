@@ -195,7 +195,7 @@ def test_a_promoted_version_fills_what_changes_and_tells_the_feed(client, corpus
     with patch.object(TableModel, "fill", side_effect=AssertionError):
         correction = client.correct(table, "Site", "NOSE", document_id="c.txt")
         assert news() == [("c.txt", "answer", True)]
-        (cell, _) = client.filled_rows_page(table, document_id="c.txt").rows[0].cells
+        (cell, _) = client.filled_rows_page(table, document_id="C.TXT ").rows[0].cells
     assert (cell.correction, filled.texts(cell.alternatives)[0]) == (correction.name, "LUNG")
     assert sites(client.filled_rows(table, ignore_curated=True))["c"] == "LUNG"
 

@@ -189,6 +189,7 @@ def test_a_settlement_and_a_later_dissent_survive_export_and_import(
 
     assert run("disagreements", disputed, "--format", "csv").count(UNRECORDED) == 2
     run("add", disputed, sentence_id(UNRECORDED), "no", "--settles")
+    assert run("disagreements", disputed, "--settled", "--format", "csv").count(UNRECORDED) == 3
     copy = new_concept(client, corpus, name="copy")
     assert copied(copy) == copied(copy) == pb.Tally(no=1) and len(list(client.answers(copy))) == 3
     connect("third").answer(disputed, sentence_id(UNRECORDED), "yes")
