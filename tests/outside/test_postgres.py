@@ -103,13 +103,14 @@ def test_statements_repeat_behind_pgbouncers_transaction_mode(postgres, tmp_path
     pooler = PgBouncer(tmp_path, postgres.create_database(f"t{uuid.uuid4().hex[:12]}"))
     with pooler, opened(pooler.url) as first, opened(pooler.url) as second:
         schema.migrate(first)
-        for number in range(10):
-            row = {"name": str(number), "position": 0, "creator": "", "create_time": 0}
-            for database in (first, second):
-                with database.exclusive("name"):
-                    database.execute(sa.delete(Corpus).filter_by(name=row["name"]))
-                    database.execute(sa.insert(Corpus).values(row))
-        assert second.scalar(sa.select(sa.func.count(Corpus.id))) == 10
+        row = {"position": 0, "creator": "", "create_time": 0}
+        for turn, database in enumerate([first, second, first, second]):
+            # psycopg would prepare a statement at its sixth run, under a name that every connection uses.
+            database.engine.dispose()
+            with database.write() as session:
+                for number in range(7):
+                    session.execute(sa.insert(Corpus).values(name=f"{turn} {number}", **row))
+        assert second.scalar(sa.select(sa.func.count(Corpus.id))) == 28
         assert rights.try_postgres(first, is_current=True) == ""
 
 

@@ -228,4 +228,4 @@ def test_an_import_that_waits_for_a_full_disk_says_so_and_ends_once_there_is_roo
             finally:
                 block(None)
         assert "disk is nearly full" in fault.mend and imported.result().document.document_id == "b.txt"
-        client.delete_corpus("claims")
+    open_index(settings.search_url).drop(key)

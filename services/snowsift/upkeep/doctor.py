@@ -199,7 +199,7 @@ def _search(stores: app.Dependencies) -> str:
 
 
 def _jobs(stores: app.Dependencies) -> contents.Report:
-    """Names what holds up the jobs that have not ended. Without services, nothing is expected to run them."""
+    """Names what holds up the jobs that have not ended."""
     unfinished = stores.unmigrated.scalars(sa.select(Job).where(Job.state != JobState.DONE).limit(1000))
     late = [job for job in unfinished if time_of(job.id) < time.time() - LONGEST_WAIT_SECONDS]
     causes = {job.id: job.status_message for job in late} | stores.delays.causes(late)

@@ -7,12 +7,12 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from snowsift.errors import InvalidArgument
 
 _CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": "has a certificate that is not trusted. Name its authority in SSL_CERT_FILE",
     "No master found": "has no master. Check its Sentinels, master_name and sentinel_password",
     "WRONGPASS|NOAUTH|invalid username-password|[Aa]uthentication|AUTH": "refuses the user or the password",
     "read only replica|master is now a slave": "is a replica, and takes no writes",
     "maxmemory": "is out of memory",
     "MISCONF": "cannot write to its disk",
-    "CERTIFICATE_VERIFY_FAILED": "has a certificate that is not trusted. Name its authority in SSL_CERT_FILE",
     "MOVED|CROSSSLOT|same slot|cluster mode": "is a Redis Cluster, which Celery cannot use",
 }
 
