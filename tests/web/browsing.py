@@ -60,7 +60,7 @@ class Person:
         self.context = browser.new_context(base_url=site.url, viewport=DESKTOP, **options)
         self.context.set_default_timeout(PATIENCE)
         self.page, self.faults, self.asked = self.context.new_page(), [], []
-        self.context.on("weberror", lambda error: self.faults.append(str(error.error)))
+        self.context.on("weberror", lambda error: self._note(str(error.error)))
         self.context.on(
             "console", lambda line: "Security Policy" in line.text and self.faults.append(line.text)
         )
@@ -71,6 +71,11 @@ class Person:
         if name:
             self.open(site.link(name))
             self.follow("Continue")
+
+    def _note(self, fault):
+        # Firefox asks for an icon for the report, which may load nothing.
+        if "/favicon.ico" not in fault:
+            self.faults.append(fault)
 
     def open(self, path):
         self.page.goto(f"/{path.lstrip('/')}")
