@@ -134,7 +134,8 @@ def blobs(bench: Bench, rounds: int) -> None:
         return results
 
     def outage(is_done: Callable[[], bool]) -> None:
-        time.sleep(bench.draw.uniform(0, 0.5 * seconds))
+        moment = jobs() + bench.draw.uniform(1, 0.8 * jobs_of_a_round)
+        eventually(lambda: is_done() or jobs() >= moment)
         store.kill()
         bench.totals.update({"Kills": 1, "… before the import had ended": not is_done()})
         # Long enough for a task to use up its attempts, if an outage were counted against it.
@@ -143,8 +144,11 @@ def blobs(bench: Bench, rounds: int) -> None:
         bench.totals["… in which a job said that it waits for the blob store"] += "blob store" in str(waiting)
         store.start()
 
-    began = time.monotonic()
-    wanted, seconds = work(), time.monotonic() - began
+    def jobs() -> int:
+        return len(bench.database.scalars(sa.select(Job.id)))
+
+    before = jobs()
+    wanted, jobs_of_a_round = work(), jobs() - before
     for _ in range(2 * rounds):
         bench.compare(wanted, work, outage)
         print(dict(bench.totals), flush=True)
@@ -159,7 +163,9 @@ def gwas_jobs(bench: Bench, rounds: int) -> None:
         before = _count(partial(client.gwas_models, "model"))
         client.train_gwas("model", files)
         results: Results = Counter({"version": _count(partial(client.gwas_models, "model")) - before})
-        results.update(str(each.extraction) for each in client.extract_gwas("model", data / "new"))
+        results.update(
+            str(each.extraction) for each in client.extract_gwas("model", sorted((data / "new").iterdir()))
+        )
         for start, result in (
             (client.start_gwas_labeling, gwas_pb2.LabelArticlesResponse),
             (partial(client.start_gwas_evaluation, folds=2, keep_extractions=True), gwas_pb2.GwasEvaluation),
