@@ -30,7 +30,9 @@ class ContainerPod(Pod):
         return [shutil.which(run[0]), *run[1:], *entry_point, *self._arguments(container)]
 
     def _environment(self, container):
-        return super()._environment(container) if "command" in container else {"PATH": os.defpath}
+        if "command" in container:
+            return super()._environment(container)
+        return self._variables(container, {"PATH": os.defpath})
 
     def _mounted(self, mount):
         return super()._mounted(mount) if "command" in self._main else mount["mountPath"]
