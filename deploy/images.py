@@ -112,6 +112,8 @@ def main() -> None:
         sys.exit("This needs root, and the programs buildah and debootstrap.")
     STORAGE.mkdir(exist_ok=True)
     try:
+        # A run that was cut off leaves containers, which would keep the old images from being removed.
+        buildah("rm", "--all")
         bases = {name: build(name) for name in names}
     except subprocess.CalledProcessError as error:
         sys.exit(f"{error.cmd[0]} failed with status {error.returncode}. Its own message is above.")
