@@ -84,8 +84,8 @@ networkPolicy:
     - ipBlock: { cidr: 10.0.0.0/8 }
     - ipBlock: { cidr: 172.16.0.0/12 }
     - ipBlock: { cidr: 192.168.0.0/16 }
-  # Where the Pods that use the blob store get its keys. Empty means "sts" if serviceAccountAnnotations has
-  # eks.amazonaws.com/role-arn, and otherwise "none".
+  # Where the Pods that use the blob store get its keys. Empty means "none", and is refused if
+  # serviceAccountAnnotations has eks.amazonaws.com/role-arn.
   #   sts     IAM roles for service accounts. It opens port 443 to every address, since STS and S3 have no fixed ones.
   #   agent   EKS Pod Identity. It opens the node's agent, and port 443 for S3.
   #   none    The keys are in the URL, or VPC endpoints of STS and S3 are among `stores`.

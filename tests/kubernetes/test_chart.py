@@ -150,6 +150,8 @@ def test_a_pod_gets_by_reference_only_the_secrets_that_it_needs():
                 holders.setdefault(variable["name"], set()).add(name)
     assert "SNOWSIFT_ADMIN_TOKEN" not in holders and holders["SNOWSIFT_INTAKE_URL"] == {"intake"}
     assert holders["SNOWSIFT_DATABASE_URL"].isdisjoint({"ocr", "segmentation", "embedding", "triton"})
+    (doctor,) = (c for pod in named(objects, "Pod").values() for c in pod["spec"]["containers"])
+    assert "SNOWSIFT_OIDC_CLIENT_SECRET" in {variable["name"] for variable in doctor["env"]}
 
 
 def test_the_settings_allow_listening_on_every_address(monkeypatch, tmp_path):
@@ -178,7 +180,8 @@ def test_a_workload_identity_is_open_to_the_pods_that_use_the_bucket():
     with_role = EVERYTHING | {
         "serviceAccountAnnotations": {"eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/a"}
     }
-    assert leaving(with_role) == opened
+    assert "workloadIdentity: sts" in chart.template(with_role, check=False).stderr
+    assert leaving(with_role | {"networkPolicy": {"workloadIdentity": "sts"}}) == opened
     assert leaving(with_role | {"networkPolicy": {"workloadIdentity": "none"}}) == {"pods": [53, 53]}
     with_agent = EVERYTHING | {"networkPolicy": {"workloadIdentity": "agent"}}
     agent = [{"ipBlock": {"cidr": cidr}} for cidr in ("169.254.170.23/32", "fd00:ec2::23/128")]

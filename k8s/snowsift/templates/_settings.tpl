@@ -25,7 +25,7 @@
   {{- $_ = set $plain "SNOWSIFT_TRITON_MTLS" "true" }}
 {{- end }}
 {{- range $name, $value := $v.settings }}
-  {{- if regexMatch "_(TOKEN|SECRET|KEY|IDENTITY|INBOXES|(DATABASE|BLOB|BROKER|SEARCH|INTAKE)_URL)$" $name }}
+  {{- if regexMatch "_(TOKEN|SECRET|COOKIE_KEY|BACKUP_IDENTITY|INBOXES|(DATABASE|BLOB|BROKER|SEARCH|INTAKE)_URL)$" $name }}
     {{- fail (printf "%s is a secret. Put it in the Secret %s, and not in settings." $name $v.secrets.settings) }}
   {{- end }}
   {{- $_ := set $plain $name (toString $value) }}

@@ -20,5 +20,7 @@ spec:
         {{- include "snowsift.env" (list $root $c) | indent 8 }}
         {{- if eq (first $args) "restore" }}
         - {{ include "snowsift.secret" (list $root "SNOWSIFT_BACKUP_IDENTITY") }}
+        {{- else if eq (first $args) "doctor" }}
+        - {{ include "snowsift.secret" (list $root "SNOWSIFT_OIDC_CLIENT_SECRET") }}
         {{- end }}
 {{- end }}

@@ -3,7 +3,10 @@
 {{- $ours := dict "podSelector" (dict "matchLabels" (include "snowsift.selector" (list . "") | fromJson)) | toJson }}
 {{- $downloads := not (or .Values.encoder.claim .Values.encoder.fromBucket) }}
 {{- $hasRole := hasKey (.Values.serviceAccountAnnotations | default dict) "eks.amazonaws.com/role-arn" }}
-{{- $identity := $policy.workloadIdentity | default (ternary "sts" "none" $hasRole) }}
+{{- if and $hasRole (not $policy.workloadIdentity) }}
+  {{- fail "The service account has an IAM role, so set networkPolicy.workloadIdentity: sts to open port 443, or none if STS and S3 are among networkPolicy.stores." }}
+{{- end }}
+{{- $identity := $policy.workloadIdentity | default "none" }}
 {{- if not (has $identity (list "sts" "agent" "none")) }}
   {{- fail "networkPolicy.workloadIdentity is sts, agent, none or empty." }}
 {{- end }}
