@@ -20,6 +20,8 @@ from snowsift.v1.common_pb2 import Occurrence
 MOST_ANSWERS = 2000
 OTHERS = 400
 _SAMPLED_DOCUMENTS = 100
+_DOCUMENTS_TO_DRAW_FROM = 5000
+"""These come case by case, so the first hundred could all be one patient's."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ def gather(
     corpus, draw = scoring.version.corpus, random.Random(0)
     located = scoring.locate(draw.sample(sorted(verdicts), min(len(verdicts), MOST_ANSWERS))).values()
     places = [place for _, place in located]
-    request = SampleCasesRequest(parent=corpus, most_documents=_SAMPLED_DOCUMENTS)
-    drawn = scoring.documents(runtime.peers.store.SampleCases(request).document_ids).values()
+    request = SampleCasesRequest(parent=corpus, most_documents=_DOCUMENTS_TO_DRAW_FROM)
+    ids = list(runtime.peers.store.SampleCases(request).document_ids)
+    drawn = scoring.documents(draw.sample(ids, min(len(ids), _SAMPLED_DOCUMENTS))).values()
     sampled = {stored.revision_key: stored for stored in drawn if stored.document.occurrence_count}
     by_key = sampled | {stored.revision_key: stored for stored, _ in located}
     shown: dict[str, dict[int, Occurrence]] = defaultdict(dict)
