@@ -161,7 +161,8 @@ def test_a_merge_joins_the_cases_whichever_comes_first(listen, admin, corpus):
     assert send(port, letter(1), letter(2), known, known, early, letter(3), unseen)[0] == "AA"
     assert cases(admin, corpus) == {"NORTH|2": 2, "NORTH|4": 1}
     assert admin.case(corpus, "NORTH|1").aliases[0].creator == "mllp s0"
-    assert send(port, merge("2^^^NORTH^MR", "1^^^NORTH^MR"))[0] == "AA"
+    code, _, cause = send(port, merge("2^^^NORTH^MR", "1^^^NORTH^MR"))
+    assert code == "AE" and "undo that merge first" in cause
     code, _, cause = send(port, merge("1^^^NORTH^MR", "4^^^NORTH^MR"))
     assert code == "AE" and "already been merged" in cause
     admin.undo_case_merge(corpus, "NORTH|1")
@@ -170,6 +171,17 @@ def test_a_merge_joins_the_cases_whichever_comes_first(listen, admin, corpus):
     assert code == "AE" and "deleted" in cause
     assert send(listen({"addresses": [HOST], "merges": False}), merge("1", "2^^^NORTH^MR"))[0] == "AA"
     assert cases(admin, corpus) == {"NORTH|1": 1, "NORTH|2": 1}
+
+
+def test_a_renamed_corpus_is_not_made_anew_and_its_permanent_id_still_serves(listen, admin, corpus):
+    port, name, sent = listen(), corpus[8:], note("T02", HARMLESS)
+    admin.rename_corpus(corpus, f"{name}-new")
+    code, _, cause = send(port, sent)
+    assert code == "AR" and "was renamed" in cause
+    assert send(listen({"addresses": [HOST], "corpus": f"{name}~2"}), sent)[0] == "AR"
+    assert send(listen({"addresses": [HOST], "corpus": f"{name}~1"}), sent)[0] == "AA"
+    assert [each.document_count for each in admin.corpora() if name in each.name] == [1]
+    admin.rename_corpus(f"{name}-new", name)
 
 
 def test_only_allowed_senders_get_in(listen, admin, corpus, tmp_path, monkeypatch):

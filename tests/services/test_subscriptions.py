@@ -207,6 +207,8 @@ def test_nothing_goes_to_a_host_that_is_not_allowed(client, corpus, concept, rec
         for url in odd:
             with pytest.raises(InvalidArgument, match="The URL"):
                 client.create_subscription(corpus, "ehr", url, paused=True)
+        with pytest.raises(InvalidArgument, match="cannot start from now"):
+            client.create_subscription(corpus, "ehr", receiver.url, payload="fhir", from_now=True)
         with pytest.raises(InvalidArgument, match="one line"):
             client.create_subscription(corpus, "ehr", receiver.url, authorization="a\r\nHost: b")
 

@@ -4,18 +4,20 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 
 from google.longrunning.operations_pb2 import Operation
 
+from snowsift import names
 from snowsift.client import Client
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import Unpacker
 from snowsift.documents.readers.hl7v2 import segments
 from snowsift.documents.readers.hl7v2.documents import documents, is_merge, merges
-from snowsift.errors import AlreadyExists, InvalidArgument, NotFound
+from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
 from snowsift.mllp import senders
 from snowsift.mllp.acknowledgements import ACCEPTED, Condition, Result
 from snowsift.presentation.outcomes import Refusal
@@ -82,10 +84,22 @@ class MessageHandler:
             try:
                 return store()
             except NotFound:
-                client.create_corpus(sender.corpus)
+                _create_corpus(client, sender.corpus)
                 return store()
         except Exception as error:
             return _failure(error)
+
+
+def _create_corpus(client: Client, name: str) -> None:
+    """Makes a sender's corpus, unless that would split its feed from a corpus that was renamed."""
+    if "~" in name:
+        raise NotFound(f"There is no corpus {name}.")
+    with suppress(NotFound):
+        if names.last(client.corpus(permanent := names.permanent_id(name)).name) != name:
+            raise FailedPrecondition(
+                f"The corpus {name} was renamed. Give this sender the corpus {permanent}."
+            )
+    client.create_corpus(name)
 
 
 def _import(client: Client, corpus: str, file_id: str, data: bytes) -> Result:

@@ -26,7 +26,10 @@ def check_mergeable(case_id: str, case: Case, into: Case) -> None:
             f"{case_id} has already been merged into the case {case.case_id}.", reason="ALREADY_MERGED"
         )
     if case.case_id == into.case_id:
-        raise FailedPrecondition(f"Both ids already stand for the case {case_id}.")
+        raise FailedPrecondition(
+            f"Both ids already stand for the case {case_id}. To merge the other way, undo that merge first.",
+            reason="ALREADY_MERGED",
+        )
 
 
 def deletion_effects(case: Case) -> list[str]:

@@ -63,7 +63,7 @@ class MllpSender(BaseModel, extra="forbid"):
         if not (self.addresses or self.certificate):
             raise ValueError("a sender needs its addresses, the name on its certificate, or both")
         try:
-            names.checked_id(self.corpus, "corpus")
+            names.corpus(f"corpora/{self.corpus}")
         except InvalidArgument as error:
             raise ValueError(error.message.rstrip(".")) from None
         return self

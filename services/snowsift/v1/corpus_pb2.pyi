@@ -2272,7 +2272,7 @@ class MergeCasesRequest(_message.Message):
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     allow_missing: _builtins.bool
     """Merge even if the corpus has no such case yet, so that later documents go to the right one, and do nothing if
-    both ids stand for one case already. The id of a deleted case is refused, with the reason CASE_DELETED.
+    it has been merged into that case already. The id of a deleted case is refused, with the reason CASE_DELETED.
     """
     def __init__(
         self,

@@ -236,7 +236,7 @@ class CreateSubscriptionRequest(_message.Message):
     subscription_id: _builtins.str
     """The id: up to 63 ASCII letters, digits, `-`, `_` and `.`."""
     from_now: _builtins.bool
-    """Send only what changes from now on. By default the whole feed is sent."""
+    """Send only what changes from now on. By default the whole feed is sent, and as FHIR always."""
     request_id: _builtins.str
     """Any unique string of up to 128 characters. A repeat with the same id is not carried out again."""
     @_builtins.property

@@ -29,7 +29,7 @@ def merge(runtime: Runtime, request: pb.MergeCasesRequest) -> Job:
             get(session, corpus, case_id, request.etag),
             get(session, corpus, into_id, request.into_etag),
         )
-        if request.allow_missing and case.case_id == into.case_id:
+        if request.allow_missing and case_id != case.case_id == into.case_id:
             job = runtime.jobs.start(session, MERGE, case.name, None, request_id=request.request_id)
             runtime.jobs.finish(session, job, None)
             return job

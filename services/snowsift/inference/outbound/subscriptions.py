@@ -44,6 +44,12 @@ class SubscriptionServicer(SubscriptionServiceServicer):
         name = f"{corpus}/subscriptions/{names.checked_id(request.subscription_id, 'subscription_id')}"
         if given.payload not in pb.Subscription.Payload.values():
             raise InvalidArgument("The payload must be changes or FHIR.", field="subscription.payload")
+        if request.from_now and given.payload == pb.Subscription.PAYLOAD_FHIR:
+            raise InvalidArgument(
+                "A FHIR subscription cannot start from now, since it can correct or delete only the "
+                "Observations that it has sent. Sending one again does no harm.",
+                field="from_now",
+            )
         posting.allowed_origin(given.url, self._allowed)
         _check_authorization(given.authorization)
         # This fails with NOT_FOUND where there is no such corpus.
