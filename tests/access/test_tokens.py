@@ -24,17 +24,17 @@ def test_an_admin_gives_a_system_a_token_and_a_role_and_takes_them_back(site, sn
         return Command(tmp_path / "home", SNOWSIFT_SERVER=site.address, SNOWSIFT_TOKEN=token)
 
     admin, name = command(snowsift.environment["SNOWSIFT_ADMIN_TOKEN"]), corpus.removeprefix("corpora/")
-    secret = admin("token", "create", "records", "--days", 30).stdout.strip()
-    admin("role", "grant", name, "user:records", "reader", "ingester")
+    secret = admin("token", "create", "registry", "--days", 30).stdout.strip()
+    admin("role", "grant", name, "user:registry", "reader", "ingester")
     system = command(secret)
     assert {(row["corpus"], row["role"]) for row in system.rows("whoami")} == {
         (name, "reader"),
         (name, "ingester"),
     }
     assert [row["corpus"] for row in system.rows("corpus", "list")] == [name]
-    admin("role", "remove", name, "user:records", "reader")
+    admin("role", "remove", name, "user:registry", "reader")
     assert "needs the role reader or reviewer" in system("search", name, "bees", status=1).stderr
-    (listed,) = [row for row in admin.rows("token", "list") if row["user"] == "records"]
+    (listed,) = [row for row in admin.rows("token", "list") if row["user"] == "registry"]
     admin("token", "revoke", listed["token"])
     assert "revoked" in system("whoami", status=1).stderr
     with closing(sqlite3.connect(snowsift.home / "snowsift.db")) as database:

@@ -35,7 +35,8 @@ class Subscriptions(Base):
 
         Example:
             >>> from snowsift.v1.inference_pb2 import CaseRowCriteria
-            >>> [found] = client.observations("claims", CaseRowCriteria(case_id="smith"))
+            >>> smith = client.observations("claims", CaseRowCriteria(case_id="smith"))
+            >>> [found] = (each for each in smith if each["code"]["text"] == "unrecorded")
             >>> found["valueCodeableConcept"]["text"], found["derivedFrom"][0]["display"]
             ('confirmed', 'letter.txt')
         """
