@@ -25,3 +25,11 @@ def test_an_urgent_call_gets_the_lock_first_unless_others_have_waited_too_long(p
     for thread in threads:
         thread.join()
     assert "".join(order) == expected
+
+
+def test_bulk_work_takes_smaller_steps_only_while_urgent_calls_keep_coming(monkeypatch):
+    with priority.urgent():
+        pass
+    assert priority.step_size(400) == 100
+    monkeypatch.setattr(priority, "RECENT_SECONDS", 0)
+    assert priority.step_size(400) == 400

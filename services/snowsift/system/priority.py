@@ -3,6 +3,7 @@
 Python runs one thread at a time, so the system's scheduler cannot do that.
 """
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -13,14 +14,18 @@ from typing import TypeVar
 T = TypeVar("T")
 LONGEST_WAIT = 0.05
 """Bulk work goes one step further after this long, so that a stream of calls cannot stop it."""
+RECENT_SECONDS = 10
 
 _urgent: set[object] = set()
 _ended = threading.Condition()
+_last_start = -math.inf
 _is_urgent = ContextVar("urgent", default=False)
 
 
 @contextmanager
 def urgent() -> Iterator[None]:
+    global _last_start
+    _last_start = time.monotonic()
     _urgent.add(call := object())
     before = _is_urgent.get()
     _is_urgent.set(True)
@@ -32,6 +37,11 @@ def urgent() -> Iterator[None]:
             _urgent.discard(call)
             if not _urgent:
                 _ended.notify_all()
+
+
+def step_size(usual: int) -> int:
+    """Returns the size for a step of bulk work, which is smaller while urgent calls keep coming."""
+    return usual // 4 if time.monotonic() < _last_start + RECENT_SECONDS else usual
 
 
 def giving_way(steps: Iterable[T]) -> Iterator[T]:

@@ -35,7 +35,7 @@ from snowsift.runtime.jobs import ledger
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import calls
 from snowsift.runtime.storage.database import Table, batched_by_size, insert_missing
-from snowsift.system.priority import giving_way
+from snowsift.system.priority import giving_way, step_size
 from snowsift.v1.corpus_pb2 import ImportDocumentRequest, ImportDocumentResponse
 from snowsift.v1.segmentation_pb2 import SegmentResponse
 
@@ -156,7 +156,10 @@ def _store(runtime: Runtime, before: Corpus, files: Sequence[_File]) -> None:
     # After any other failure a commit may have gone through, so the sweep of orphans must decide.
     with suppress(NotFound):
         groups = batched_by_size(
-            files, lambda file: len(file.occurrences), SENTENCES_AT_ONCE, DOCUMENTS_AT_ONCE
+            files,
+            lambda file: len(file.occurrences),
+            step_size(SENTENCES_AT_ONCE),
+            step_size(DOCUMENTS_AT_ONCE),
         )
         for some in giving_way(groups):
             with runtime.database.write() as session:
