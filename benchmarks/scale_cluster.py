@@ -1,4 +1,4 @@
-"""A review of a million sentences on PostgreSQL and two OpenSearch nodes, of which one is killed half-way.
+"""A review of 5 million sentences on PostgreSQL and two OpenSearch nodes, of which one is killed half-way.
 
 `python -m benchmarks.scale_cluster DATA SENTENCES` takes another size.
 """
@@ -23,7 +23,7 @@ from snowsift import app
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.database import Database
 
-SENTENCES, SHARDS, KILLED_BEFORE = 1_000_000, 4, 8
+SENTENCES, SHARDS, KILLED_BEFORE = 5_000_000, 4, 8
 _TABLES = (
     "corpora",
     "resource_names",
