@@ -107,7 +107,8 @@ def _exchange(
     def cut_off() -> None:
         is_late.set()
         with suppress(OSError):
-            opened.shutdown(socket.SHUT_RDWR)
+            # SSLSocket's own method drops the encryption first, while the other thread may still be sending.
+            socket.socket.shutdown(opened, socket.SHUT_RDWR)
 
     # A socket's own timeout would start anew with each byte of a slow answer.
     opened.settimeout(2 * SECONDS)
@@ -120,8 +121,8 @@ def _exchange(
             connection.request("POST", target, body, dict(headers))
         with connection.getresponse() as response:
             return response.status, response.getheader("Retry-After", "")
-    except (OSError, http.client.HTTPException):
-        if is_late.is_set():
+    except (OSError, http.client.HTTPException) as error:
+        if is_late.is_set() or isinstance(error, TimeoutError):
             raise Unavailable(f"The receiver did not answer within {SECONDS} seconds.") from None
         raise Unavailable("The receiver hung up, or its answer was not HTTP.") from None
     finally:
