@@ -261,12 +261,14 @@ class Dependencies:
         settings = self.settings
         if service == "inference":
             return [retention.Policy(settings.keep_feed_days, feed_retention.trim)]
+        if service != "corpus":
+            return []
         needed = [receipts.NEEDS_JOB, gwas_tasks.NEEDS_JOB]
         return [
             retention.Policy(settings.keep_receipts_days, receipts.remove_old),
             retention.Policy(settings.keep_jobs_days, partial(sweeper.remove_ended, needed=needed)),
             retention.Policy(settings.keep_access_log_days, log.remove_old),
-        ] * (service == "corpus")
+        ]
 
     def follower(self, service: str) -> following.Handler:
         match service:

@@ -41,7 +41,8 @@ def cut(
     for index in (each for each in {*(centres or ()), *drawn} if 0 <= each < length):
         around = slice(max(0, index - REACH), index + REACH + 1)
         kept[around] = True
-        kept[above[index]] |= above[index] >= 0
+        if above[index] >= 0:
+            kept[above[index]] = True
         roles[index] |= CENTRE
         if index in drawn:
             roles[around] |= NEAR_DRAWN

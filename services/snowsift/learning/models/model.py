@@ -121,7 +121,7 @@ class Model:
     @cached_property
     def least_finding_score(self) -> float:
         """A document whose scores are all below this has no flagged sentence, and is not called."""
-        return min(self.threshold, self._curve.least_called(self.threshold)) if self.threshold else 0
+        return min(self.threshold, self._curve.least_called(self.threshold))
 
     @cached_property
     def _curve(self) -> Calibration:
