@@ -106,7 +106,7 @@ services:
     command: [serve, embedding]
     environment:
       <<: *settings
-      SNOWSIFT_TRITON_URL: ${COMPOSE_PROFILES:+triton:50051}
+      SNOWSIFT_TRITON_URL: ${COMPOSE_PROFILES:+triton-tls:50051}
       SNOWSIFT_TRITON_MTLS: "true"
   segmentation: { <<: *process, command: [serve, segmentation] }
   corpus: { <<: *process, command: [serve, corpus] }
@@ -151,14 +151,13 @@ services:
     build: { context: .., dockerfile: docker/triton.Dockerfile }
     command:
       - --model-repository=/tmp/models
-      - --grpc-port=50051
-      - --grpc-use-ssl-mutual=true
-      - --grpc-server-cert=/etc/snowsift/mtls/tls.crt
-      - --grpc-server-key=/etc/snowsift/mtls/tls.key
-      - --grpc-root-cert=/etc/snowsift/mtls/ca.crt
+      # Triton adds the port to the address, so its socket is /tmp/triton:8001.
+      - --grpc-address=unix:/tmp/triton
+      - --grpc-port=8001
+      - --grpc-max-connection-age=120000
       - --http-address=127.0.0.1
       - --http-port=8081
-    volumes: [*mtls, "encoder:/tmp"]
+    volumes: ["encoder:/tmp"]
     networks: [inner]
     shm_size: 1gb
     depends_on:
@@ -170,6 +169,12 @@ services:
       resources:
         reservations:
           devices: [{ driver: nvidia, count: all, capabilities: [gpu] }]
+  triton-tls:
+    <<: *encoder
+    profiles: [gpu]
+    command: [triton-tls, "/tmp/triton:8001"]
+    networks: [inner]
+    healthcheck: { disable: true }
 
   postgres:
     image: postgres:18

@@ -34,17 +34,28 @@ class TritonImage(Triton):
 
 
 class Pod(Server):
-    def __init__(self, machine, spec, label):
-        super().__init__(machine.folder / "pods" / label)
+    def __init__(self, machine, spec, label, sidecar=""):
+        super().__init__(machine.folder / "pods" / label / sidecar)
+        self._volumes = machine.folder / "pods" / label
         self.name, self.ip, self._machine, self._spec = label, machine.address(label), machine, spec
         (self._main,) = spec["containers"]
         self.stop_seconds = spec.get("terminationGracePeriodSeconds", 2)
         self._triton = TritonImage(self.folder / "server", self.folder)
-        (self.folder / "scratch").mkdir(exist_ok=True)
+        (self._volumes / "scratch").mkdir(exist_ok=True)
+        self._sidecars = {
+            each["name"]: type(self)(
+                machine, spec | {"containers": [each], "initContainers": []}, label, each["name"]
+            )
+            for each in spec.get("initContainers", [])
+            if each.get("restartPolicy") == "Always"
+        }
 
     def prepare(self):
         for container in self._spec.get("initContainers", []):
-            self.run(container)
+            if sidecar := self._sidecars.get(container["name"]):
+                sidecar.start()
+            else:
+                self.run(container)
 
     def run(self, container=None):
         """Runs a container to its end, and returns its output."""
@@ -77,6 +88,8 @@ class Pod(Server):
 
     def clean_up(self):
         self._triton.clean_up()
+        for sidecar in self._sidecars.values():
+            sidecar.stop()
 
     def _command(self, container):
         match container.get("command") or image_of(container):
@@ -96,7 +109,7 @@ class Pod(Server):
         return [_expanded(self._local(each, container), variables) for each in container["args"]]
 
     def _environment(self, container):
-        scratch = str(self.folder / "scratch")
+        scratch = str(self._volumes / "scratch")
         variables = {"HOME": scratch, "TMPDIR": scratch, "OMP_NUM_THREADS": "1"}
         if image_of(container) == "triton":
             variables |= self._triton.environment()
@@ -129,10 +142,10 @@ class Pod(Server):
     def _mounted(self, mount):
         match next((each for each in self._spec.get("volumes", []) if each["name"] == mount["name"]), None):
             case {"secret": {"items": items}}:
-                (self.folder / mount["name"]).mkdir(exist_ok=True)
+                (self._volumes / mount["name"]).mkdir(exist_ok=True)
                 for item in items:
                     file, value = (
-                        self.folder / mount["name"] / item["path"],
+                        self._volumes / mount["name"] / item["path"],
                         self._machine.secret[item["key"]],
                     )
                     if not file.exists() or file.read_text() != value:
@@ -143,8 +156,8 @@ class Pod(Server):
                 | {"persistentVolumeClaim": {"claimName": name}}
             ):
                 return str(self._machine.volumes[name] / mount.get("subPath", ""))
-        (self.folder / mount["name"]).mkdir(exist_ok=True)
-        return str(self.folder / mount["name"])
+        (self._volumes / mount["name"]).mkdir(exist_ok=True)
+        return str(self._volumes / mount["name"])
 
 
 class Machine:

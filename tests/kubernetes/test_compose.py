@@ -40,7 +40,11 @@ def test_it_runs_the_images_and_commands_of_the_chart(compose):
         assert set(services[name]["command"]) <= set(container["args"])
         assert name == "triton" or services[name]["command"] == container["args"]
     assert services["s3"]["command"] == pod_spec(named(objects, "StatefulSet")["s3"])["containers"][0]["args"]
-    assert services["embedding"]["environment"]["SNOWSIFT_TRITON_URL"] == "triton:50051"
+    assert services["embedding"]["environment"]["SNOWSIFT_TRITON_URL"] == "triton-tls:50051"
+    sidecar = pod_spec(named(objects, "Deployment")["triton"])["initContainers"][-1]
+    assert services["triton-tls"]["command"] == sidecar["args"]
+    for name in ("triton", "triton-tls"):
+        assert {each["target"]: each["source"] for each in services[name]["volumes"]}["/tmp"] == "encoder"
     built = sorted(each["image"] for each in services.values() if "build" in each)
     assert built == sorted(
         {each["image"] for each in services.values() if each["image"].startswith("snowsift/")}

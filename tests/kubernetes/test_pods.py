@@ -1,23 +1,32 @@
 """Each image holds what its Pods need, and the chart's jobs do their work."""
 
 import io
+import shutil
 import time
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 
+import grpc
 import openpyxl
 import pytest
 import redis
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from deploy.cluster.layout import start_all, stop_all
 from snowsift.client import Client, CuratedFiles
 from snowsift.demo import gwas
 from snowsift.embedded import Embedded
 from snowsift.errors import Unauthenticated
+from snowsift.runtime.rpc import tls
+from snowsift.runtime.rpc.channels import open_channel
+from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.system import watched
+from snowsift.upkeep import secrets
 from snowsift.upkeep.doctor import examine
+from snowsift.v1.embedding_pb2 import EmbedRequest
 from tests import pages
 from tests.kubernetes.chart import CHART, named, render
 from tests.support import UNRECORDED, eventually, idle, new_concept, put
@@ -48,6 +57,33 @@ def test_the_pods_take_a_new_token_from_their_secret(release, admin):
         time.sleep(watched.LOOK_SECONDS)
         assert is_taken(new) and is_taken(old) == (old in listed)
     put(admin, admin.create_corpus("rotated"), "a.txt", UNRECORDED)
+
+
+def test_the_pods_and_triton_take_a_new_authority_while_they_run(release, admin, tmp_path):
+    folder, corpus = release.machine.volumes["snowsift-mtls"], admin.create_corpus("renewed")
+    old, started = shutil.copytree(folder, tmp_path / "old"), [pod.process for pod in release.pods.values()]
+    # No connection from before the change hides a server that has kept the old certificate.
+    address = f"{release.pods.get('triton', release.pods['embedding']).ip}:50051"
+
+    def is_taken(certificates):
+        with open_channel(address, tls.mutual_trust(certificates)) as channel, suppress(grpc.RpcError):
+            return bool(HealthStub(channel).Check(HealthCheckRequest(), 10).status)
+        return False
+
+    for step in (1, 2, 3):
+        assert secrets.rotate(folder.parent, 30) == step
+        time.sleep(watched.LOOK_SECONDS)
+        shutil.copy(folder / "ca.crt", old)
+        assert is_taken(folder) and is_taken(old) == (step < 3)
+        put(admin, corpus, f"{step}.txt", f"This is step {step}.")
+    assert [pod.process for pod in release.pods.values()] == started
+    encoder = Peers(
+        {"embedding": f"{release.pods['embedding'].ip}:50051"},
+        release.machine.secret["SNOWSIFT_TOKEN"],
+        tls.mutual_trust(folder),
+    )
+    with closing(encoder):
+        assert encoder.embedding.Embed(EmbedRequest(texts=["No fall."], encoder="transformer"), timeout=60)
 
 
 def test_the_stores_are_refused_without_the_sites_authority(release):

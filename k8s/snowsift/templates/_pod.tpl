@@ -31,6 +31,9 @@ initContainers:
     {{- $resources := dict "requests" (pick $c.resources.requests "cpu" "memory") "limits" (pick $c.resources.limits "cpu" "memory") }}
     {{- include "snowsift.container" (list $root (set (deepCopy $c) "resources" $resources)) | nindent 4 }}
 {{- end }}
+{{- if eq $c.name "triton" }}
+  - {{ include "snowsift.tritonTls" (list $root $c) | fromYaml | toJson }}
+{{- end }}
 {{- end }}
 {{- end }}
 

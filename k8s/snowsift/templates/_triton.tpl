@@ -2,13 +2,10 @@
 {{- define "snowsift.triton" -}}
 args:
   - --model-repository=/tmp/models
-  - --grpc-address={{ .Values.listenHost }}
-  - --grpc-port=50051
+  {{- /* Triton adds the port to the address, so its socket is /tmp/triton:8001. */}}
+  - --grpc-address=unix:/tmp/triton
+  - --grpc-port=8001
   - --grpc-max-connection-age=120000
-  - --grpc-use-ssl-mutual=true
-  - --grpc-server-cert=/etc/snowsift/mtls/tls.crt
-  - --grpc-server-key=/etc/snowsift/mtls/tls.key
-  - --grpc-root-cert=/etc/snowsift/mtls/ca.crt
   {{- /* HTTP has no TLS, so only the probe reaches it. */}}
   - --http-address=127.0.0.1
   - --http-port=8081
@@ -24,4 +21,20 @@ env:
   timeoutSeconds: 25
   failureThreshold: {{ $failures }}
 {{- end }}
+{{- end }}
+
+{{/* The sidecar that serves Triton's TLS. It takes a list: the root, then the component. */}}
+{{- define "snowsift.tritonTls" -}}
+{{- $root := first . -}}
+name: triton-tls
+image: {{ include "snowsift.image" (list $root "embedding") }}
+restartPolicy: Always
+args: [triton-tls, "/tmp/triton:8001"]
+env:
+  - { name: SNOWSIFT_LISTEN, value: "{{ $root.Values.listenHost }}:50051" }
+  - { name: SNOWSIFT_MTLS_FOLDER, value: /etc/snowsift/mtls }
+startupProbe: { tcpSocket: { port: 50051 }, periodSeconds: 2, failureThreshold: 30 }
+readinessProbe: { tcpSocket: { port: 50051 } }
+{{- $resources := dict "requests" (dict "cpu" "250m" "memory" "128Mi") "limits" (dict "cpu" "1" "memory" "512Mi") }}
+{{ include "snowsift.container" (list $root (set (deepCopy (last .)) "resources" $resources)) }}
 {{- end }}

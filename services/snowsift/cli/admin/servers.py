@@ -1,4 +1,4 @@
-"""This module defines `snowsift serve`, `worker` and `triton-repository`."""
+"""This module defines `snowsift serve`, `worker`, `triton-repository` and `triton-tls`."""
 
 import os
 import shlex
@@ -11,7 +11,7 @@ import typer
 from snowsift.cli.session import own_command, settings, tell
 from snowsift.client import Client
 from snowsift.embedded import Embedded
-from snowsift.errors import FailedPrecondition, SnowsiftError
+from snowsift.errors import FailedPrecondition, InvalidArgument, SnowsiftError
 from snowsift.runtime import listening
 from snowsift.runtime.processes import Registration
 from snowsift.runtime.settings import QUEUES, SERVICES, Settings
@@ -165,3 +165,17 @@ def triton_repository(folder: Annotated[Path, typer.Argument(help="The repositor
 
     app.build_triton_repository(settings(), folder)
     tell(f"Wrote {folder}. Serve it with: tritonserver --model-repository {folder}")
+
+
+def triton_tls(
+    socket: Annotated[Path, typer.Argument(help="The Unix socket on which Triton serves gRPC.")],
+    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="By default 127.0.0.1:50051.")] = "",
+) -> None:
+    """Serve mutual TLS in front of Triton, so that its certificate can change while it runs."""
+    from snowsift.runtime.server import tls_proxy
+
+    config = settings()
+    if not config.mtls_folder:
+        raise InvalidArgument("Name the folder with the services' certificate in SNOWSIFT_MTLS_FOLDER.")
+    listen = listen or config.listen
+    tls_proxy.serve(listen, config.mtls_folder, socket, lambda: tell(f"Serving {socket} on {listen}"))

@@ -4,7 +4,7 @@ Each is read again when its files change, and holds for the connections that are
 """
 
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,18 +43,12 @@ def mutual_server(folder: Path) -> grpc.ServerCredentials:
 
 def server_context(folder: Path, client_authority: Path | None = None) -> ssl.SSLContext:
     """Returns the context for a server of Python's own. With an authority, clients may show certificates."""
+    return _watched_context(folder, client_authority, ssl.CERT_OPTIONAL)
 
-    def load() -> ssl.SSLContext:
-        context = _context(folder)
-        if client_authority:
-            _load_authority(context, client_authority)
-            context.verify_mode = ssl.CERT_OPTIONAL
-        return context
 
-    watched, first = Watched(_files(folder, client_authority), load), load()
-    # This is called at the start of every handshake, whether or not the client names a host.
-    first.sni_callback = lambda connection, *_: setattr(connection, "context", watched.get())
-    return first
+def mutual_context(folder: Path) -> ssl.SSLContext:
+    """Returns the context for a server of Python's own that takes gRPC from the services alone."""
+    return _watched_context(folder, folder / AUTHORITY, ssl.CERT_REQUIRED, ["h2"])
 
 
 def mutual_trust(folder: Path | None) -> Trust | None:
@@ -100,6 +94,26 @@ def _server(folder: Path, authority: Path | None) -> grpc.ServerCredentials:
         return None if in_use is before else in_use
 
     return grpc.dynamic_ssl_server_credentials(in_use, renewed, require_client_authentication=bool(authority))
+
+
+def _watched_context(
+    folder: Path, authority: Path | None, mode: ssl.VerifyMode, protocols: Sequence[str] = ()
+) -> ssl.SSLContext:
+    def load() -> ssl.SSLContext:
+        context = _context(folder)
+        context.set_alpn_protocols(protocols)
+        if authority:
+            _load_authority(context, authority)
+            context.verify_mode = mode
+            # A resumed session shows no certificate, and so would outlast a change of the authority.
+            context.options |= ssl.OP_NO_TICKET
+            context.num_tickets = 0
+        return context
+
+    watched, first = Watched(_files(folder, authority), load), load()
+    # This is called at the start of every handshake, whether or not the client names a host.
+    first.sni_callback = lambda connection, *_: setattr(connection, "context", watched.get())
+    return first
 
 
 def _files(folder: Path, authority: Path | None) -> list[Path]:
