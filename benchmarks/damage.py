@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import runs
 from benchmarks.common import print_table
 from benchmarks.peers import AutoTar
-from snowsift import app
+from snowsift import dependencies
 from snowsift.runtime.settings import Settings
 from snowsift.simulation import Plan
 from snowsift.simulation.benchmark import Benchmark, Documents, prepared
@@ -55,7 +55,7 @@ def damaged(clean: Benchmark, in_text: bool) -> Iterator[tuple[str, Benchmark, f
             in_pool,
             held_out,
             clean.phrases,
-            encoder=app.encoders(settings).get("default"),
+            encoder=dependencies.encoders(settings).get("default"),
             cache=settings.cache,
         )
 

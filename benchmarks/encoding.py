@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from benchmarks.common import print_table, records, timed
-from snowsift import app
+from snowsift import dependencies
 from snowsift.embedding import network
 from snowsift.embedding.cache import prepared
 from snowsift.embedding.source import DEFAULT_MODEL
@@ -29,7 +29,7 @@ def run(data: Path) -> None:
         SentenceTransformer(DEFAULT_MODEL, device="cpu"),
     )
     exact, quick = (network.Network(folder, threads=settings.threads, exact=each) for each in (True, False))
-    static = app.encoders(settings).get("static")
+    static = dependencies.encoders(settings).get("static")
     ways: dict[str, Encode] = {
         "sentence-transformers": lambda some: reference.encode(
             some, batch_size=PEER_BATCH, normalize_embeddings=True

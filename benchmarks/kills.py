@@ -28,8 +28,8 @@ from deploy.cluster import Cluster, Stores
 from deploy.cluster.layout import start_all, stop_all
 from deploy.cluster.processes import Service
 from deploy.servers import Server
-from snowsift.app import Dependencies
 from snowsift.client import Client, SnowsiftError
+from snowsift.dependencies import Dependencies
 from snowsift.inventory import orphans
 from snowsift.runtime.settings import SERVICES, Settings
 

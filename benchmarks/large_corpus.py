@@ -17,9 +17,9 @@ import sqlalchemy as sa
 
 from benchmarks import runs
 from benchmarks.served import KEPT
-from snowsift import app
 from snowsift.corpus import catalog, orm, uploads
 from snowsift.corpus_access import shards
+from snowsift.dependencies import Dependencies
 from snowsift.learning.features import shard_file
 from snowsift.learning.features.featurization import Features, binary, joined, quantize
 from snowsift.learning.selection.copy_keys import copy_key
@@ -54,7 +54,7 @@ def real_text(text: str) -> str:
 
 def _fill(home: Path, benchmark: Benchmark, sentences: int, per_document: int) -> None:
     settings = Settings.load().model_copy(update={"home": home})
-    parts = app.Dependencies.for_maintenance(settings)
+    parts = Dependencies.for_maintenance(settings)
     encoder, pool = Encoder(**asdict(benchmark.encoder)), benchmark.pool
     texts = [benchmark.texts[id_] for id_ in pool.features(np.arange(len(pool))).sentence_ids()]
     documents = enumerate(_documents(texts, pool.features(np.arange(len(pool))), sentences, per_document), 1)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from snowsift.app import Dependencies
 from snowsift.corpus.orm import Revision
+from snowsift.dependencies import Dependencies
 from snowsift.inventory.files import lasting_files
 from snowsift.inventory.orphans import shard_revision
 from snowsift.runtime.storage.database import Table

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.common import import_paths, print_table, timed
 from benchmarks.encoding import sample
 from benchmarks.served import served
-from snowsift import app
+from snowsift import dependencies
 from snowsift.client import Client
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.database import batched
@@ -21,7 +21,7 @@ Way = Callable[[Sequence[str]], object]
 
 
 def run(data: Path) -> None:
-    texts, encoder = sample(data, 4000), app.encoders(Settings.load()).get("default")
+    texts, encoder = sample(data, 4000), dependencies.encoders(Settings.load()).get("default")
     with (
         tempfile.TemporaryDirectory() as home,
         served(Path(home)) as server,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.peers import PEERS, Peer
-from snowsift import app, simulation
+from snowsift import dependencies, simulation
 from snowsift.learning.arrays import Array
 from snowsift.learning.pool import Pick
 from snowsift.learning.selection.active import NEAR_COPY
@@ -30,7 +30,7 @@ def loaded(data: Path, name: str, dev: bool = False, *, vectors: str = "default"
     settings = Settings.load()
     folder = data / "concepts" / SETS[name]
     return load_benchmark(
-        folder, encoder=app.encoders(settings).get(vectors), cache=settings.simulation_cache, dev=dev
+        folder, encoder=dependencies.encoders(settings).get(vectors), cache=settings.simulation_cache, dev=dev
     )
 
 

@@ -19,7 +19,7 @@ from benchmarks.common import print_table, timed
 from benchmarks.served import served
 from deploy.servers import OpenSearch, Postgres
 from deploy.servers.loopback import HOST
-from snowsift import app
+from snowsift.dependencies import Dependencies
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage.database import Database
 
@@ -94,7 +94,7 @@ def run(data: Path, sentences: int = SENTENCES) -> None:
 
 def _fill(embedded: Path, settings: Settings, node: _Node) -> None:
     """Copies the embedded store's rows, links to its shards, and has Snowsift index its sentences."""
-    stores = app.Dependencies.for_maintenance(settings)
+    stores = Dependencies.for_maintenance(settings)
     stores.database.engine.dispose()
     for documents in embedded.glob("blobs/corpora/*/documents"):
         link = stores.blobs.folder / documents.relative_to(embedded / "blobs")

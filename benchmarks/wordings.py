@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import runs
 from benchmarks.common import print_table
-from snowsift import app
+from snowsift import dependencies
 from snowsift.learning.arrays import unit_rows
 from snowsift.learning.review_state import ReviewState
 from snowsift.learning.selection import review
@@ -42,7 +42,7 @@ def measure(benchmark: Benchmark, concept: str, sources: wordings.Sources) -> Co
 
 
 def measure_set(benchmark: Benchmark, step: int) -> list[int]:
-    encoder, totals = app.encoder(Settings.load()), Counter[str]()
+    encoder, totals = dependencies.encoder(Settings.load()), Counter[str]()
     with phrase_search(benchmark.texts) as search:
         sources = wordings.Sources(
             lambda _: benchmark.texts,

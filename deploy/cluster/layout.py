@@ -9,7 +9,7 @@ from typing import Self
 
 from deploy.cluster.processes import Page, Service, Worker, mllp_address
 from deploy.servers import S3, OpenSearch, Postgres, Redis, Server, Triton
-from snowsift import app
+from snowsift import app, dependencies
 from snowsift.embedding.repository import has_current_code
 from snowsift.runtime.settings import QUEUES, SERVICES, Settings
 
@@ -36,7 +36,7 @@ class Stores:
         if Triton.available():
             repository = folder.absolute() / "triton" / "repository"
             if not repository.exists():
-                app.build_triton_repository(Settings.load(), repository)
+                dependencies.build_triton_repository(Settings.load(), repository)
             triton = Triton(folder / "triton", repository)
         return cls(
             Postgres(folder / "postgres"),
@@ -125,7 +125,7 @@ class Cluster:
         self.inbox.mkdir(exist_ok=True)
         if (triton := self.stores.triton) and not has_current_code(triton.repository):
             triton.stop()
-            app.build_triton_repository(Settings.load(), triton.repository)
+            dependencies.build_triton_repository(Settings.load(), triton.repository)
         start_all([*self.stores.servers, self.intake])
         self.stores.postgres.create_database(self._name)
         self.stores.s3.create_bucket(self._name)

@@ -8,6 +8,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from snowsift import app
+from snowsift.dependencies import Dependencies
 from snowsift.runtime.settings import Settings
 
 CORPUS, OTHER = "corpora/walked", "corpora/other"
@@ -119,7 +120,7 @@ def test_a_user_without_a_role_can_only_sign_in(channel, methods, token_for):
 
 
 def test_the_calls_between_services_are_refused_to_every_user(site, token_for):
-    parts = app.Dependencies.for_maintenance(Settings(listen=site.address))
+    parts = Dependencies.for_maintenance(Settings(listen=site.address))
     servicers = [servicer for service in app.SERVICES for servicer in parts.servicers(service)]
     names = [name for name, _ in map(app.registration, servicers) if ".internal." in name]
     pool = symbol_database.Default().pool

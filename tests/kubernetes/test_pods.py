@@ -21,7 +21,7 @@ from snowsift.errors import Unauthenticated
 from snowsift.runtime.rpc import tls
 from snowsift.runtime.rpc.channels import open_channel
 from snowsift.runtime.rpc.peers import Peers
-from snowsift.runtime.settings import Settings
+from snowsift.runtime.settings import SERVICES, Settings
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.system import watched
 from snowsift.upkeep import secrets
@@ -78,7 +78,7 @@ def test_the_pods_and_triton_take_a_new_authority_while_they_run(release, admin,
         put(admin, corpus, f"{step}.txt", f"This is step {step}.")
     assert [pod.process for pod in release.pods.values()] == started
     encoder = Peers(
-        {"embedding": f"{release.pods['embedding'].ip}:50051"},
+        {name: f"{release.pods[name].ip}:50051" for name in SERVICES},
         release.machine.secret["SNOWSIFT_TOKEN"],
         tls.mutual_trust(folder),
     )

@@ -10,9 +10,9 @@ from contextlib import closing
 
 import pytest
 
-from snowsift import app
 from snowsift.client import Client, _connection
 from snowsift.corpus import delays
+from snowsift.dependencies import Dependencies
 from snowsift.embedded import Embedded
 from snowsift.errors import FailedPrecondition, Internal, InvalidArgument, Unavailable
 from snowsift.runtime.settings import Settings
@@ -224,7 +224,7 @@ def test_an_import_that_waits_for_a_full_disk_says_so_and_ends_once_there_is_roo
                 eventually(
                     lambda: re.search("Still waiting. Waiting for search.*disk is nearly full", caplog.text)
                 )
-                _, (fault,) = contents.check_indexes(app.Dependencies.for_maintenance(settings))
+                _, (fault,) = contents.check_indexes(Dependencies.for_maintenance(settings))
             finally:
                 block(None)
         assert "disk is nearly full" in fault.mend and imported.result().document.document_id == "b.txt"

@@ -6,8 +6,9 @@ from unittest.mock import patch
 import pytest
 import sqlalchemy as sa
 
-from snowsift import app
+from snowsift import dependencies
 from snowsift.client import Client
+from snowsift.dependencies import Dependencies
 from snowsift.embedded import Embedded
 from snowsift.inference.outbound import delivery
 from snowsift.inference.outbound.orm import Subscription
@@ -39,11 +40,11 @@ def settings(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def endpoint(settings):
     """All the services, in this process. Most tests import the same letters, which are encoded once."""
-    encoder = app.encoder(settings)
+    encoder = dependencies.encoder(settings)
     remembered = cache(encoder.encode)
     encoder.encode = lambda texts: remembered(tuple(texts))
     embedded = Embedded(settings)
-    with patch.object(app, "encoder", return_value=encoder):
+    with patch.object(dependencies, "encoder", return_value=encoder):
         located = embedded.locate()
     yield located
     embedded.close()
@@ -81,4 +82,4 @@ def receiver(settings, monkeypatch):
         settings.subscription_hosts.append(server.url)
         yield server
         settings.subscription_hosts.remove(server.url)
-    app.Dependencies.for_maintenance(settings).unmigrated.execute(sa.delete(Subscription))
+    Dependencies.for_maintenance(settings).unmigrated.execute(sa.delete(Subscription))

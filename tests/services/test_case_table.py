@@ -8,10 +8,10 @@ import openpyxl
 import pytest
 import sqlalchemy as sa
 
-from snowsift.app import Dependencies
 from snowsift.cli.cases.table import Rows, print_cases
 from snowsift.cli.output import Format
 from snowsift.client import Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.dependencies import Dependencies
 from snowsift.inference import corpus_scoring
 from snowsift.inference.cases import orm, table
 from snowsift.learning.models.model import Model

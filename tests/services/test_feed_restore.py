@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from snowsift.app import Dependencies
 from snowsift.client import Client, InvalidArgument
+from snowsift.dependencies import Dependencies
 from snowsift.embedded import Embedded
 from snowsift.runtime.settings import Settings
 from snowsift.text.identity import sentence_id

@@ -3,8 +3,8 @@
 import pytest
 import sqlalchemy as sa
 
-from snowsift.app import Dependencies
 from snowsift.client import InvalidArgument, SnowsiftError, Unavailable
+from snowsift.dependencies import Dependencies
 from snowsift.inference import corpus_scoring, publishing
 from snowsift.inference.extractors import Extractors
 from snowsift.inference.labels import FeedLabelStore

@@ -12,11 +12,12 @@ import pytest
 import sqlalchemy as sa
 from google.protobuf.empty_pb2 import Empty
 
-from snowsift import app, names
+from snowsift import names
 from snowsift.cli.main import app as commands
 from snowsift.client import Client, InvalidArgument, NotFound
 from snowsift.curation.model import TableModel
 from snowsift.curation.records import Cell, Place, Value
+from snowsift.dependencies import Dependencies
 from snowsift.inference.cases.orm import StoredCell, StoredRow, StoredTable
 from snowsift.presentation import filled
 from snowsift.presentation.rows import for_spreadsheet, word
@@ -68,7 +69,7 @@ def run(endpoint, corpus, tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def stored(settings, corpus):
     """Returns the keys of the rows that are stored, and their cells' values, without asking the service."""
-    database = app.Dependencies.for_maintenance(settings).unmigrated
+    database = Dependencies.for_maintenance(settings).unmigrated
 
     def rows():
         query = sa.select(StoredRow.case_id + StoredRow.document_id, StoredCell.search_text)

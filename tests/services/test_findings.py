@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from snowsift.client import Cancelled, Client, InvalidArgument, NotFound
-from snowsift.corpus import encoding
+from snowsift.corpus.vectors import encoding
 from snowsift.corpus_access.shards import document_folder
 from snowsift.inference import listing
 from snowsift.runtime.storage.blobs import Blobs

@@ -5,8 +5,9 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from snowsift import app, names
+from snowsift import names
 from snowsift.client import Aborted, AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.dependencies import Dependencies
 from snowsift.runtime.storage.database import Table
 from snowsift.v1.snowball_pb2 import Concept
 from tests.mirror import Mirror
@@ -154,7 +155,7 @@ def test_deleting_a_concept_says_what_stops_and_withdraws_its_findings(client, c
 
     mirror.catch_up()
     assert not mirror.findings and not list(client.concepts(corpus))
-    assert not app.Dependencies.for_maintenance(settings).blobs.keys(
+    assert not Dependencies.for_maintenance(settings).blobs.keys(
         f"corpora/{names.storage_key(corpus)}/models"
     )
     put(client, corpus, "b.txt", UNRECORDED)
@@ -173,7 +174,7 @@ def test_deleting_a_corpus_leaves_no_row_file_or_index(client, corpus, settings)
 
     client.delete_corpus(corpus, force=True)
 
-    parts = app.Dependencies.for_maintenance(settings)
+    parts = Dependencies.for_maintenance(settings)
     assert not parts.blobs.keys(f"corpora/{names.storage_key(corpus)}")
     assert not parts.index.is_current(names.storage_key(corpus))
     with parts.database.read() as session:

@@ -3,8 +3,8 @@
 import pytest
 import sqlalchemy as sa
 
-from snowsift import app
 from snowsift.client import Aborted, AlreadyExists, InvalidArgument, NotFound
+from snowsift.dependencies import Dependencies
 from snowsift.snowball.orm import Exclusion
 from snowsift.text.identity import sentence_id
 from snowsift.v1 import inference_pb2
@@ -104,7 +104,7 @@ def test_boilerplate_is_excluded_for_every_concept_until_it_is_taken_back(client
     client.exclude(corpus, text=HARMLESS)
     client.delete_document(corpus, "a.txt")
     assert [each.occurrence.text for each in client.exclusions(corpus)] == [SECOND]
-    database = app.Dependencies.for_maintenance(settings).database
+    database = Dependencies.for_maintenance(settings).database
     assert len(database.scalars(sa.select(Exclusion).filter_by(corpus=corpus))) == 1
     client.delete_corpus(corpus, force=True)
     assert not database.scalars(sa.select(Exclusion).filter_by(corpus=corpus))

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from snowsift import app
 from snowsift.client import Client, InvalidArgument, NotFound
+from snowsift.dependencies import Dependencies
 from snowsift.embedded import Embedded
 from snowsift.inference.outbound import retention as feed_retention
 from snowsift.runtime.settings import Inbox, Settings
@@ -37,7 +37,7 @@ def test_a_trimmed_feed_gives_all_that_stands_and_refuses_who_missed_something(
     client, corpus, settings, receiver, monkeypatch
 ):
     monkeypatch.setattr(feed_retention, "BATCH", 4)
-    database = app.Dependencies.for_maintenance(settings).unmigrated
+    database = Dependencies.for_maintenance(settings).unmigrated
     promoted_concept(client, corpus)
     receiver.secret = client.create_subscription(corpus, "ehr", receiver.url, paused=True).secret
     for name in "abc":
@@ -87,7 +87,7 @@ def kinds(client, corpus):
 
 
 def test_ended_jobs_go_but_for_deletions(client, corpus, settings, monkeypatch):
-    parts = app.Dependencies.for_maintenance(settings)
+    parts = Dependencies.for_maintenance(settings)
     put(client, corpus, "a.txt", HARMLESS)
     (imported,) = client.operations(corpus)
     client.delete_document(corpus, "a.txt")

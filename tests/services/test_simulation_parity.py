@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from snowsift import app
+from snowsift import dependencies
 from snowsift.demo.letters import is_lack_of_documentation, load_letters
 from snowsift.learning.models.calibration import Evidence
 from snowsift.simulation import Plan, reviewing
@@ -43,7 +43,7 @@ def test_simulate_and_the_services_ask_the_same_questions_and_give_the_same_scor
     (tmp_path / "concepts.json").write_text(json.dumps({"c": {"definition": DEFINITION, "seeds": seeds}}))
 
     plan = Plan(recipe, budget=50, aim=aim, prior=0.1, trials=1)
-    gold = load_benchmark(tmp_path, encoder=app.encoders(settings).get(plan.vectors), cache=None)
+    gold = load_benchmark(tmp_path, encoder=dependencies.encoders(settings).get(plan.vectors), cache=None)
     simulated = reviewing.review_sentences(gold, "c", partial(gold.gold, "c"), plan)
     model = reviewing.train(gold, "c", simulated, plan)
 

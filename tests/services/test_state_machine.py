@@ -15,7 +15,7 @@ from hypothesis.stateful import (
 
 from benchmarks import leftovers
 from benchmarks.plain_model import DOCUMENT_IDS, STATEMENTS, CheckedCorpus, Mismatch
-from snowsift.app import Dependencies
+from snowsift.dependencies import Dependencies
 from snowsift.names import storage_key
 from tests.support import only_on_sqlite
 

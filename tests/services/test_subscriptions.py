@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from snowsift import app, names
+from snowsift import names
 from snowsift.cli.main import app as commands
 from snowsift.client import (
     Aborted,
@@ -21,6 +21,7 @@ from snowsift.client import (
     NotFound,
     Unavailable,
 )
+from snowsift.dependencies import Dependencies
 from snowsift.embedded import Embedded
 from snowsift.inference.outbound import delivery, orm, posting
 from snowsift.inference.outbound.metrics import SubscriptionMetrics
@@ -106,7 +107,7 @@ def test_failures_show_and_lose_nothing_and_what_is_deleted_meanwhile_is_not_sen
     )
     assert shown.pending_count == len(cursors(client, corpus)) and shown.oldest_pending_time.seconds
     assert shown.retry_time.seconds - shown.last_error_time.seconds >= 599 and len(receiver.requests) == 1
-    metrics = SubscriptionMetrics(app.Dependencies.for_maintenance(settings).unmigrated).collect()
+    metrics = SubscriptionMetrics(Dependencies.for_maintenance(settings).unmigrated).collect()
     lag, failures = (each.samples[0].value for each in metrics)
     assert lag > 0 and failures == 1
 
@@ -139,10 +140,7 @@ def test_failures_show_and_lose_nothing_and_what_is_deleted_meanwhile_is_not_sen
     client.delete_corpus(corpus, force=True)
     assert list(client.subscriptions(client.create_corpus(names.last(corpus)))) == []
     assert (
-        SubscriptionMetrics(app.Dependencies.for_maintenance(settings).unmigrated)
-        .collect()[1]
-        .samples[0]
-        .value
+        SubscriptionMetrics(Dependencies.for_maintenance(settings).unmigrated).collect()[1].samples[0].value
         == 0
     )
 
@@ -153,7 +151,7 @@ def test_replicas_post_one_request_at_a_time_and_take_over_from_one_that_died(
     monkeypatch.setattr(delivery, "CHANGES_AT_ONCE", 1)
     for number in range(3):
         put(client, corpus, f"{number}.txt", UNRECORDED)
-    parts = app.Dependencies.for_maintenance(
+    parts = Dependencies.for_maintenance(
         settings.model_copy(update={"server": endpoint.address, "token": endpoint.token})
     )
     stopping = threading.Event()
@@ -298,9 +296,7 @@ def test_it_goes_on_after_a_restart_and_waits_after_a_restore(tmp_path, monkeypa
             delivered(client, "c")
             ended.set()
             assert {each["document_id"] for each in receiver.changes} == {"a.txt"}
-        stores = [
-            app.Dependencies.for_maintenance(Settings(home=tmp_path / home)) for home in ("home", "copy")
-        ]
+        stores = [Dependencies.for_maintenance(Settings(home=tmp_path / home)) for home in ("home", "copy")]
         backups.back_up(stores[0], tmp_path / "backup", lambda *_: None)
         backups.restore(stores[1], tmp_path / "backup", lambda *_: None)
         receiver.requests.clear()

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from snowsift import app
 from snowsift.client import Aborted, Client, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.dependencies import Dependencies
 from snowsift.inference.cases import rows
 from snowsift.inference.cases.orm import CaseRow, CaseTableState
 from snowsift.inference.verification import choosing, expressions, orm
@@ -266,7 +266,7 @@ def test_verdicts_follow_their_cases_documents(client, settings):
     assert "case1" not in [verdict.case_id for verdict in client.case_verdicts(concept)]
     other = trained(client, corpus)
     verify_some(client, other, 1)
-    database = app.Dependencies.for_maintenance(settings).database
+    database = Dependencies.for_maintenance(settings).database
 
     def left(name):
         tables = (orm.CaseVerdict, orm.Sample, orm.CaseClaim)
@@ -349,7 +349,7 @@ def test_a_case_with_only_refused_files_is_shown_and_counted_apart_but_never_ask
     assert (total(client, concept).case_count, total(client, concept).unread_count) == (2, 2)
 
     client.delete_case(corpus, "deleted", force=True)
-    database = app.Dependencies.for_maintenance(settings).database
+    database = Dependencies.for_maintenance(settings).database
     assert "deleted" not in database.scalars(sa.select(CaseRow.case_id).filter_by(corpus=corpus))
     assert client.case(corpus, "dismissed").document_count == 0
     client.dismiss_import_problem(corpus, "dismissed")
@@ -406,7 +406,7 @@ def test_an_unread_group_is_not_verified_and_a_deleted_documents_id_leaves_the_t
     group = client.count_cases(corpus, id_of(concept), by="year")[0].groups[0]
     assert (group.unread_count, group.basis, group.HasField("high")) == (1, CaseCount.BASIS_MODEL, False)
 
-    database = app.Dependencies.for_maintenance(settings).database
+    database = Dependencies.for_maintenance(settings).database
     with database.write() as session:
         state = session.get_one(CaseTableState, corpus)
         rows.set_lacking(session, state, {"case0": rows.pending_cause("broken.pdf")})

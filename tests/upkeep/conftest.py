@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
-from snowsift import app
+from snowsift import dependencies
 from snowsift.client import Client
 from snowsift.embedded import Embedded
 from snowsift.runtime.settings import Settings
@@ -20,13 +20,13 @@ from tests.support import HARMLESS, UNRECORDED, idle, new_concept, put, review_a
 @pytest.fixture(scope="session")
 def serve():
     """Serves a home from this process, and gives its client. Every such server shares one encoder."""
-    encoder = cache(lambda make=app.encoder: make(Settings()))
+    encoder = cache(lambda make=dependencies.encoder: make(Settings()))
 
     @contextmanager
     def serving(home, **settings):
         embedded = Embedded(Settings(home=home, **settings))
         try:
-            with patch.object(app, "encoder", return_value=encoder()):
+            with patch.object(dependencies, "encoder", return_value=encoder()):
                 endpoint = embedded.locate()
             with Client(endpoint.address, token=endpoint.token) as client:
                 yield client

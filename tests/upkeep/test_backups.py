@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import NoEncryption
 
 from deploy import programs
-from snowsift.app import Dependencies
 from snowsift.client import Client
+from snowsift.dependencies import Dependencies
 from snowsift.embedded import Embedded
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.home import Home

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from snowsift.app import Dependencies
 from snowsift.corpus_access.shards import document_folder
+from snowsift.dependencies import Dependencies
 from snowsift.errors import FailedPrecondition, InvalidArgument
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage import schema

@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from snowsift.app import Dependencies
 from snowsift.cli.output import write_file
 from snowsift.corpus_access.shards import document_folder
+from snowsift.dependencies import Dependencies
 from snowsift.inventory import orphans
 from snowsift.runtime.home import Home
 from snowsift.runtime.jobs.ledger import new_id

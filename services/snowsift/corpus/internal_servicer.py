@@ -11,9 +11,10 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, changes, encoders, filters, places, rebuilding, sampling, sentences
+from snowsift.corpus import catalog, changes, filters, places, sampling, sentences
 from snowsift.corpus.cases import reading
 from snowsift.corpus.orm import Document, Occurrence, Revision
+from snowsift.corpus.vectors import encoders, rebuilding
 from snowsift.corpus_access.context import Runtime
 from snowsift.internal.v1 import corpus_pb2 as pb
 from snowsift.internal.v1.corpus_pb2_grpc import ChangeLogServiceServicer, CorpusStoreServiceServicer

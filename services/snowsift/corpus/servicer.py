@@ -8,11 +8,12 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.empty_pb2 import Empty
 
 from snowsift import names
-from snowsift.corpus import catalog, links, listing, pages, problems, rebuilding, sentences
+from snowsift.corpus import catalog, links, listing, pages, problems, sentences
 from snowsift.corpus.cases import deleting, merging, reading, updating
 from snowsift.corpus.imports import batch_requests, bundles
 from snowsift.corpus.management import corrections, deletion, hold_out, lifecycle
 from snowsift.corpus.orm import Corpus, RevisionText
+from snowsift.corpus.vectors import rebuilding
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.runtime.jobs.operations import operation

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from snowsift.corpus import rebuilding
 from snowsift.corpus.imports import bundles
 from snowsift.corpus.imports.importer import Importer
 from snowsift.corpus.intake.handler import IntakeHandler
 from snowsift.corpus.management import deletion, lifecycle
+from snowsift.corpus.vectors import rebuilding
 from snowsift.corpus_access.context import Runtime
 from snowsift.runtime.jobs.running import Functions
 

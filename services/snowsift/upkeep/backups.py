@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session
 
-from snowsift.app import Dependencies
 from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, Document
 from snowsift.corpus_access import shards
+from snowsift.dependencies import Dependencies
 from snowsift.errors import FailedPrecondition, InvalidArgument, os_errors_as
 from snowsift.inference import cursors
 from snowsift.inference.outbound import subscriptions

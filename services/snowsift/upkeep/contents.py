@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from snowsift.app import Dependencies
 from snowsift.corpus import catalog
 from snowsift.corpus.orm import Corpus, Cursor, Document, Revision
 from snowsift.corpus_access import shards
+from snowsift.dependencies import Dependencies
 from snowsift.errors import SnowsiftError
 from snowsift.inventory import files, orphans
 from snowsift.runtime.jobs.orm import Job, JobState

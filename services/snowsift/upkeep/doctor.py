@@ -20,8 +20,8 @@ import sqlalchemy as sa
 from google.protobuf import symbol_database
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from snowsift import app
 from snowsift.client import Client
+from snowsift.dependencies import Dependencies, encoders
 from snowsift.errors import FailedPrecondition, PermissionDenied, SnowsiftError, Unauthenticated
 from snowsift.inventory import files, opening
 from snowsift.ocr.scan import tesseract
@@ -91,7 +91,7 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
         yield "server", partial(_server, settings), mend
         return
     # Made without certificates first, so that a bad one fails only the checks that need it.
-    stores = app.Dependencies.for_maintenance(settings.model_copy(update={"mtls_folder": None}))
+    stores = Dependencies.for_maintenance(settings.model_copy(update={"mtls_folder": None}))
     if not (settings.database_url and settings.blob_url and settings.search_url):
         mend = "Free some space, or set SNOWSIFT_HOME to another folder."
         yield "home", partial(_room, settings.home), mend
@@ -168,7 +168,7 @@ def _room(folder: Path) -> str:
     return message
 
 
-def _database(stores: app.Dependencies) -> str:
+def _database(stores: Dependencies) -> str:
     opening.refuse_lost_database(stores.unmigrated, stores.settings)
     revision, latest = schema.revision(stores.unmigrated), schema.revisions()[-1]
     schema.check(revision)
@@ -184,13 +184,13 @@ def _database(stores: app.Dependencies) -> str:
     return f"It {state}. `snowsift migrate` or the next start sets it up."
 
 
-def _has_tables(stores: app.Dependencies) -> bool:
+def _has_tables(stores: Dependencies) -> bool:
     with suppress(SnowsiftError):
         return schema.revision(stores.unmigrated) is not None
     return False
 
 
-def _search(stores: app.Dependencies) -> str:
+def _search(stores: Dependencies) -> str:
     if contents.has_search_server(stores):
         return rights.try_search_server(stores.index)
     with closing(stores.index):
@@ -198,7 +198,7 @@ def _search(stores: app.Dependencies) -> str:
     return "It answers."
 
 
-def _jobs(stores: app.Dependencies) -> contents.Report:
+def _jobs(stores: Dependencies) -> contents.Report:
     """Names what holds up the jobs that have not ended."""
     unfinished = stores.unmigrated.scalars(sa.select(Job).where(Job.state != JobState.DONE).limit(1000))
     late = [job for job in unfinished if time_of(job.id) < time.time() - LONGEST_WAIT_SECONDS]
@@ -271,7 +271,7 @@ def _tesseract(settings: Settings) -> str:
     if "ocr" not in settings.addresses:
         tesseract.Tesseract(settings.ocr_language)
         return f"Version {tesseract.version()} reads {settings.ocr_language}."
-    with closing(app.Dependencies.for_maintenance(settings).peers) as peers:
+    with closing(Dependencies.for_maintenance(settings).peers) as peers:
         version = peers.ocr.GetOcrInfo(GetOcrInfoRequest(), timeout=60).tesseract_version
     if not version:
         raise FailedPrecondition("The ocr service has no Tesseract.")
@@ -281,10 +281,10 @@ def _tesseract(settings: Settings) -> str:
 def _encoder(settings: Settings) -> str:
     texts = ["No fracture."]
     if "embedding" in settings.addresses:
-        with closing(app.Dependencies.for_maintenance(settings).peers) as peers:
+        with closing(Dependencies.for_maintenance(settings).peers) as peers:
             for kind in ("default", "transformer"):
                 reply = peers.embedding.Embed(EmbedRequest(texts=texts, encoder=kind), timeout=120)
             return f"{reply.encoder.model} encodes."
-    for encoder in map(app.encoders(settings).get, ("default", "transformer")):
+    for encoder in map(encoders(settings).get, ("default", "transformer")):
         encoder.encode(texts)
     return f"{encoder.info.model} encodes on {encoder.backend}."

@@ -161,9 +161,9 @@ def worker(
 
 def triton_repository(folder: Annotated[Path, typer.Argument(help="The repository's folder.")]) -> None:
     """Write a Triton model repository for the encoder that SNOWSIFT_ENCODER names."""
-    from snowsift import app
+    from snowsift import dependencies
 
-    app.build_triton_repository(settings(), folder)
+    dependencies.build_triton_repository(settings(), folder)
     tell(f"Wrote {folder}. Serve it with: tritonserver --model-repository {folder}")
 
 

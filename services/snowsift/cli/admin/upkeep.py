@@ -14,7 +14,7 @@ from snowsift.presentation.rows import plain
 from snowsift.text.plurals import count
 
 if TYPE_CHECKING:
-    from snowsift.app import Dependencies
+    from snowsift.dependencies import Dependencies
 
 ROWS_FOR_A_CHECK = 50
 _ROTATION_STEPS = {
@@ -172,7 +172,7 @@ def fetch_encoder(
 
 
 def _stores() -> "Dependencies":
-    from snowsift.app import Dependencies
+    from snowsift.dependencies import Dependencies
 
     if settings().server and not settings().database_url:
         raise InvalidArgument(

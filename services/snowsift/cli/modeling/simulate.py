@@ -32,7 +32,7 @@ def simulate(
     form: OutputFormat = Format.TABLE,
 ) -> None:
     """Measure a recipe on labelled sentences, with the labels answering the review."""
-    from snowsift import app, simulation
+    from snowsift import dependencies, simulation
 
     deep_encoder = settings().deep_encoder or settings().encoder
     plan = simulation.Plan(
@@ -42,7 +42,7 @@ def simulate(
         result = simulation.simulate(
             folder,
             plan,
-            encoder=app.encoders(settings()).get(plan.vectors),
+            encoder=dependencies.encoders(settings()).get(plan.vectors),
             cache=settings().simulation_cache,
             dev=dev,
             concepts=concepts or (),

@@ -16,11 +16,12 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from snowsift.corpus import aliases, catalog, changes, details, encoders, problems, sentences, uploads
+from snowsift.corpus import aliases, catalog, changes, details, problems, sentences, uploads
 from snowsift.corpus.imports import admission
 from snowsift.corpus.imports.revisions import ParsedRevision, new_document, new_revision
 from snowsift.corpus.orm import Change, Corpus, Document, Occurrence, Revision, RevisionText, Sentence
 from snowsift.corpus.sentences import Rows
+from snowsift.corpus.vectors import encoders
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import is_static
 from snowsift.corpus_access.reading import SegmentedFile

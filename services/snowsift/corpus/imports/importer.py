@@ -1,8 +1,9 @@
 """This module has a stored file read and encoded, and makes its document visible."""
 
-from snowsift.corpus import catalog, encoders, encoding
+from snowsift.corpus import catalog
 from snowsift.corpus.imports.revisions import DocumentUpdate, ParsedRevision
 from snowsift.corpus.uploads import Upload
+from snowsift.corpus.vectors import encoders, encoding
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import MISMATCH
 from snowsift.corpus_access.reading import SegmentedFile

@@ -8,8 +8,9 @@ from itertools import chain
 import numpy as np
 import sqlalchemy as sa
 
-from snowsift.corpus import catalog, encoders, sentences
+from snowsift.corpus import catalog, sentences
 from snowsift.corpus.orm import Corpus, Document, Revision, Sentence
+from snowsift.corpus.vectors import encoders
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import Vector, is_static
 from snowsift.corpus_access.shards import document_folder, shard_key

@@ -5,8 +5,9 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from snowsift import names
-from snowsift.corpus import catalog, encoders, encoding
+from snowsift.corpus import catalog
 from snowsift.corpus.orm import Document
+from snowsift.corpus.vectors import encoders, encoding
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import encoder_spec
 from snowsift.errors import InvalidArgument

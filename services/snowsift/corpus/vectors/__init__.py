@@ -1,0 +1,1 @@
+"""These modules keep a corpus's encoders, and make and rebuild its shards."""
