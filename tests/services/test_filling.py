@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import time
 import uuid
 import zipfile
 from unittest.mock import patch
@@ -19,6 +20,7 @@ from snowsift.curation.model import TableModel
 from snowsift.curation.records import Cell, Place, Value
 from snowsift.dependencies import Dependencies
 from snowsift.inference.cases.orm import StoredCell, StoredRow, StoredTable
+from snowsift.inference.outbound import retention
 from snowsift.presentation import filled
 from snowsift.presentation.rows import for_spreadsheet, word
 from snowsift.v1.filling_pb2 import FilledCell
@@ -96,6 +98,16 @@ def row_changes(client, corpus, cursor=0):
     changes = list(client.finding_changes(corpus, cursor))
     rows = [each for each in changes if each.kind == FindingChange.KIND_ROW_CHANGED]
     return rows, changes[-1].cursor if changes else cursor
+
+
+def test_the_feeds_retention_keeps_the_rows_that_stand(client, corpus, make_table, settings):
+    table = make_table({f"{name}.txt": report("LUNG") for name in "abc"}, "Report,Site", "z,SKIN")
+    client.promote(table, 1)
+    client.delete_document(corpus, "a.txt")
+    put(client, corpus, "d.txt", report("SKIN"))
+    assert [each.document_id for each in row_changes(client, corpus)[0]].count("a.txt") == 2
+    retention.trim(Dependencies.for_maintenance(settings).unmigrated, time.time() + 1)
+    assert [each.document_id for each in row_changes(client, corpus)[0]] == ["b.txt", "c.txt", "d.txt"]
 
 
 def by_confidence(self, records):

@@ -70,6 +70,20 @@ def test_a_trimmed_feed_gives_all_that_stands_and_refuses_who_missed_something(
         ]
 
 
+def test_a_deleted_documents_verdict_leaves_the_feed(client, corpus, settings):
+    concept = promoted_concept(client, corpus)
+    for name in ("a.txt", "b.txt"):
+        put(client, corpus, name, UNRECORDED)
+        client.verify_case(client.next_case(concept, document_id=name).question, "yes")
+    client.delete_document(corpus, "a.txt")
+    put(client, corpus, "c.txt", HARMLESS)
+    list(client.finding_changes(corpus))
+    feed_retention.trim(Dependencies.for_maintenance(settings).unmigrated, time.time() + 1)
+    left = list(client.finding_changes(corpus))
+    assert "a.txt" not in {each.document_id for each in left}
+    assert [each.document_id for each in left if each.kind == each.KIND_VERDICT_CHANGED] == ["b.txt"]
+
+
 def days_later(days):
     return SimpleNamespace(time=lambda: time.time() + days * 24 * 3600)
 
@@ -142,8 +156,9 @@ def test_imports_by_queue_are_logged_and_a_resend_is_harmless_after_its_receipt_
 
         after_days(parts, 364, monkeypatch)
         assert "intake" not in kinds(client, "c") and client.receipt("c", "d2").outcome
+        assert [each.document_id for each in client.parked_messages()] == ["lost"]
         after_days(parts, 367, monkeypatch)
-        assert kinds(client, "c") == ["delete"]
+        assert kinds(client, "c") == ["delete"] and not list(client.parked_messages())
         with pytest.raises(NotFound):
             client.receipt("c", "d2")
         send(first)

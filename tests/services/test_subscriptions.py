@@ -26,7 +26,7 @@ from snowsift.embedded import Embedded
 from snowsift.inference.outbound import delivery, orm, posting
 from snowsift.inference.outbound.metrics import SubscriptionMetrics
 from snowsift.runtime.settings import Settings
-from snowsift.upkeep import backups, secrets
+from snowsift.upkeep import backups, doctor, secrets
 from snowsift.v1.subscription_pb2 import Subscription
 from tests.receiving import Receiver, delivered
 from tests.support import HARMLESS, UNRECORDED, eventually, only_on_sqlite, promoted_concept, put
@@ -110,6 +110,8 @@ def test_failures_show_and_lose_nothing_and_what_is_deleted_meanwhile_is_not_sen
     metrics = SubscriptionMetrics(Dependencies.for_maintenance(settings).unmigrated).collect()
     lag, failures = (each.samples[0].value for each in metrics)
     assert lag > 0 and failures == 1
+    _, faults = doctor._subscriptions(Dependencies.for_maintenance(settings))
+    assert [each.found for each in faults] == [f"{shown.name} fails: {shown.last_error}"]
 
     answers = iter([None, (500, {})])
     receiver.answer = lambda body: next(answers, (200, {}))

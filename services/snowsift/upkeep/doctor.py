@@ -23,6 +23,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from snowsift.client import Client
 from snowsift.dependencies import Dependencies, encoders
 from snowsift.errors import FailedPrecondition, PermissionDenied, SnowsiftError, Unauthenticated
+from snowsift.inference.outbound.orm import Subscription
 from snowsift.inventory import files, opening
 from snowsift.ocr.scan import tesseract
 from snowsift.runtime.access.oidc import Provider
@@ -30,6 +31,7 @@ from snowsift.runtime.jobs.ledger import time_of
 from snowsift.runtime.jobs.orm import Job, JobState
 from snowsift.runtime.rpc import tls
 from snowsift.runtime.rpc.channels import Channel, open_channel
+from snowsift.runtime.server.translation import Translation
 from snowsift.runtime.settings import Settings
 from snowsift.runtime.storage import database, schema
 from snowsift.runtime.telemetry import traces
@@ -109,8 +111,11 @@ def _checks(settings: Settings, failed: set[str]) -> Iterator[Check]:
             yield "shards", partial(contents.check_shards, stores), again
         if "search" not in failed:
             yield "index", partial(contents.check_indexes, stores), "Run `snowsift corpus reindex CORPUS`."
-        if settings.broker_url and schema.revision(stores.unmigrated) == schema.revisions()[-1]:
-            yield "jobs", partial(_jobs, stores), again
+        if schema.revision(stores.unmigrated) == schema.revisions()[-1]:
+            if settings.broker_url:
+                yield "jobs", partial(_jobs, stores), again
+            if stores.unmigrated.scalar(sa.select(Subscription.id).limit(1)):
+                yield "subscriptions", partial(_subscriptions, stores), again
     for name, url in (("broker", settings.broker_url), ("intake", settings.intake_url)):
         if url:
             fix = (
@@ -206,6 +211,18 @@ def _jobs(stores: Dependencies) -> contents.Report:
     return f"{count(len(unfinished), 'job')} under way.", [
         contents.StoreFault(f"This holds up {count(number, 'job')}: {cause}", "They go on once it is mended.")
         for cause, number in Counter(filter(None, causes.values())).items()
+    ]
+
+
+def _subscriptions(stores: Dependencies) -> contents.Report:
+    """Names those whose last request failed. Doctor sends none, since a receiver may admit only inference."""
+    listed = stores.unmigrated.scalars(sa.select(Subscription).order_by(Subscription.name))
+    name_of = Translation(stores.unmigrated).name
+    mend = "It loses nothing meanwhile. Mend its receiver, or run `snowsift subscription edit` or `pause`."
+    return "None is failing.", [
+        contents.StoreFault(f"{name_of(each.name)} fails: {each.last_error}", mend)
+        for each in listed
+        if each.failure_count and not each.paused
     ]
 
 

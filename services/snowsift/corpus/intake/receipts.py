@@ -48,7 +48,11 @@ def receipt_message(session: Session, receipt: Receipt) -> pb.Receipt:
 
 
 def remove_old(database: Database, before: float) -> None:
-    """Removes the receipts of imports that ended before a time. A resend is then judged by its document."""
+    """Removes the receipts of imports that ended before a time, and the messages that were parked by then.
+
+    A resend is then judged by its document.
+    """
+    retention.remove_rows(database, ParkedMessage.key, ParkedMessage.time < before)
     retention.remove_rows(
         database,
         Receipt.job_id,

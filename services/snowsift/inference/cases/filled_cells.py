@@ -16,6 +16,7 @@ from snowsift.inference.cases.orm import CURRENT, CaseRow, StoredCell, StoredRow
 from snowsift.inference.cases.table import View
 from snowsift.internal.v1.corpus_pb2 import Place
 from snowsift.runtime.rpc import requests
+from snowsift.runtime.storage.database import Database
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.filling_pb2 import FilledCell, FilledRow
 
@@ -47,15 +48,24 @@ def add_passages(
                 value.ClearField("passage")
 
 
-def add_to_changes(runtime: Runtime, corpus: str, changes: Sequence[pb.FindingChange]) -> None:
-    """Gives the feed's entries their rows as they are now."""
-    keys, stored = {(each.case_id, each.document_id) for each in changes}, dict[tuple[str, ...], StoredRow]()
+def published_rows(
+    database: Database, corpus: str, changes: Sequence[pb.FindingChange]
+) -> dict[tuple[str, str, str], StoredRow]:
+    """Returns the rows that the feed's entries name and that still exist, by table, case and document."""
+    keys = {(each.case_id, each.document_id) for each in changes}
     query = sa.select(StoredRow, StoredTable.name).join(StoredTable)
     query = query.where(StoredTable.corpus == corpus, StoredRow.is_published)
-    with runtime.database.read() as session:
-        for condition in waiting.among((StoredRow.case_id, StoredRow.document_id), keys):
-            listed = session.execute(query.where(condition))
-            stored |= {(name, row.case_id, row.document_id): row for row, name in listed}
+    with database.read() as session:
+        return {
+            (name, row.case_id, row.document_id): row
+            for condition in waiting.among((StoredRow.case_id, StoredRow.document_id), keys)
+            for row, name in session.execute(query.where(condition))
+        }
+
+
+def add_to_changes(runtime: Runtime, corpus: str, changes: Sequence[pb.FindingChange]) -> None:
+    """Gives the feed's entries their rows as they are now."""
+    stored = published_rows(runtime.database, corpus, changes)
     filled = []
     for change in changes:
         if row := stored.get((change.table, change.case_id, change.document_id)):

@@ -10,7 +10,8 @@ from itertools import takewhile
 import sqlalchemy as sa
 
 from snowsift.inference import cursors
-from snowsift.inference.orm import Feed, FeedEntry
+from snowsift.inference.cases.filled_cells import published_rows
+from snowsift.inference.orm import Feed, FeedEntry, Published
 from snowsift.inference.outbound.orm import Subscription
 from snowsift.runtime.storage.database import BATCH, Database, Reader, batched
 from snowsift.v1.inference_pb2 import FindingChange
@@ -42,13 +43,14 @@ def _trim_some(database: Database, corpus: str, before: float) -> bool:
         return False
     # The last one stays whatever it says, since a follower that has read them all goes on from it.
     end = old.pop().cursor
-    needless = list(_needless(_about_the_same(database, corpus, old, end)))
+    related = _about_the_same(database, corpus, old, end)
+    needless = {*_needless(related), *_about_what_is_gone(database, corpus, related)}
     with database.write() as session:
         feed = session.get(Feed, corpus, with_for_update=True)
         if feed is None or feed.trimmed_to != start or _held_from(session, corpus) < end:
             return False
         feed.trimmed_to = end
-        for some in batched(needless):
+        for some in batched(sorted(needless)):
             session.execute(sa.delete(FeedEntry).filter_by(corpus=corpus).where(FeedEntry.cursor.in_(some)))
     return True
 
@@ -69,6 +71,17 @@ def _about_the_same(
         named = FeedEntry.case_id.in_({each.case_id for each in changes}) | FeedEntry.case_id.is_(None)
         found += database.scalars(earlier.filter_by(document_id="").where(named))
     return sorted(map(FindingChange.FromString, found), key=lambda each: -each.cursor)
+
+
+def _about_what_is_gone(database: Database, corpus: str, changes: Sequence[FindingChange]) -> Iterator[int]:
+    """Yields the cursors of the entries on rows and verdicts that are gone, which they do not say."""
+    on_rows = [each for each in changes if each.kind == FindingChange.KIND_ROW_CHANGED]
+    rows = published_rows(database, corpus, on_rows)
+    yield from (each.cursor for each in on_rows if (each.table, each.case_id, each.document_id) not in rows)
+    for each in changes:
+        is_on_document = each.kind == FindingChange.KIND_VERDICT_CHANGED and each.document_id
+        if is_on_document and not database.get(Published, (each.concept, each.document_id)):
+            yield each.cursor
 
 
 def _needless(newest_first: Sequence[FindingChange]) -> Iterator[int]:
