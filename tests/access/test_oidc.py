@@ -1,5 +1,6 @@
 import http.client
 import json
+import socket
 import threading
 import time
 import uuid
@@ -16,8 +17,9 @@ from oidc_provider_mock import _app as mock
 
 from deploy.browser import launched
 from snowsift.client import Client
-from snowsift.errors import FailedPrecondition, PermissionDenied, Unauthenticated
+from snowsift.errors import FailedPrecondition, PermissionDenied, Unauthenticated, Unavailable
 from snowsift.runtime.access.oidc import Provider
+from snowsift.runtime.rpc.callers import NO_USERINFO
 from snowsift.runtime.settings import Settings
 from tests.support import UNRECORDED, new_concept, put
 from tests.web.browsing import Person
@@ -176,7 +178,34 @@ def test_userinfo_counts_only_for_the_person_of_the_id_token(issuer, issuing):
     with pytest.raises(Unauthenticated, match="another person"):
         provider.person(f"{id_token(issuer, 'silent')}~{access_token}")
     unanswered = provider.person(f"{id_token(issuer, 'silent')}~expired")
-    assert (unanswered.user, unanswered.groups) == ("oidc:silent", ())
+    assert (unanswered.user, unanswered.groups) == ("oidc:silent", (NO_USERINFO,))
+
+
+def test_a_person_of_whom_userinfo_says_nothing_is_told_so(site, issuer, issuing):
+    issuing()
+    client = Client(site.address, token=f"{id_token(issuer, 'lookalike')}~expired")
+    with client, pytest.raises(Unauthenticated, match="UserInfo did not give them"):
+        client.caller()
+
+
+def test_oktas_access_token_is_the_same_account_as_its_id_token(site, issuer, issuing):
+    name = {"email": "jane@example.org", "email_verified": True}
+    for claims in (
+        {"sub": "00u1"},
+        {"sub": "jane@example.org", "uid": "00u1", "cid": "0oa2", "scp": ["openid"]},
+    ):
+        issuing(**name, **claims)
+        with Client(site.address, token=id_token(issuer, "nurse")) as client:
+            assert client.caller().user == "jane@example.org"
+
+
+def test_doctor_tries_userinfo(issuer):
+    provider = Provider(Settings(oidc_issuer=issuer, oidc_client_id="snowsift", oidc_client_secret="s"))
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        provider.description["userinfo_endpoint"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(Unavailable, match=r"UserInfo, .* cannot be reached"):
+            provider.check_client(BACK)
 
 
 def test_an_entra_token_with_200_groups_always_signs_in(site, issuer, admin, corpus, issuing):

@@ -134,6 +134,18 @@ def test_a_file_that_is_half_written_or_empty_changes_nothing(source, caplog):
             Settings(token_file=source / name)
 
 
+def test_the_tokens_file_follows_a_new_or_edited_list_of_secrets(source):
+    first, variables = tokens.read(source / "token/token")[0], source / "secrets.env"
+    assert secrets.write(source, [], 1) == []
+    variables.write_text(variables.read_text().replace(first, "e" * 32))
+    assert secrets.write(source, [], 1) == ["token/token"]
+    assert list(tokens.read(source / "token/token")) == ["e" * 32]
+    variables.unlink()
+    secrets.write(source, [], 1)
+    (last,) = tokens.read(source / "token/token")
+    assert last != "e" * 32 and f"SNOWSIFT_TOKEN={last}\n" in variables.read_text()
+
+
 def test_a_sites_own_certificate_is_left_alone(source, monkeypatch):
     shutil.rmtree(source / "tls")
     with monkeypatch.context() as patch:

@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import pytest
 
@@ -68,6 +69,19 @@ def test_doctor_names_each_right_that_a_key_lacks(s3, key, named):
     assert [right for right in named if right in fault.value.message] == named
     assert "was written, read, listed and deleted" in rights.try_blobs(Blobs(s3.url))
     assert not Blobs(s3.url).keys("_doctor")
+
+
+def test_doctor_opens_a_file_of_the_inbox_and_makes_no_folder_for_it(tmp_path, monkeypatch):
+    inbox, outbox = tmp_path / "in", (tmp_path / "out").as_uri()
+    with pytest.raises(FailedPrecondition, match="There is no folder"):
+        rights.try_inbox(inbox.as_uri(), outbox)
+    inbox.mkdir()
+    assert "no file to try" in rights.try_inbox(inbox.as_uri(), outbox)
+    (inbox / "a.txt").write_text("A fall.")
+    assert "can be read" in rights.try_inbox(inbox.as_uri(), outbox)
+    monkeypatch.setattr(Blobs, "stream", Mock(side_effect=Unavailable("It needs kms:Decrypt.")))
+    with pytest.raises(FailedPrecondition, match="kms:Decrypt"):
+        rights.try_inbox(inbox.as_uri(), outbox)
 
 
 @pytest.mark.slow

@@ -1,10 +1,12 @@
 """A database is not migrated under the processes of an earlier release."""
 
 import sqlite3
+import uuid
 from contextlib import closing
 
 import psycopg
 import pytest
+import sqlalchemy as sa
 from alembic import command
 
 from snowsift import app
@@ -61,6 +63,17 @@ def test_only_the_connections_of_another_release_count(database):
     named = Database(database.engine.url.update_query_dict({"application_name": "ward"}))
     with connected(database, "ward"), pytest.raises(FailedPrecondition, match="earlier Snowsift"):
         schema.check_upgrade(named)
+
+
+@on_postgres
+def test_services_with_a_role_of_their_own_count(database):
+    role = f"r{uuid.uuid4().hex}"
+    database.execute(sa.text(f"CREATE ROLE {role} LOGIN PASSWORD 'p'"))
+    with closing(psycopg.connect(url_of(database), user=role, password="p")):
+        assert schema.check_upgrade(database)
+        database.execute(sa.text(f"GRANT INSERT ON corpora TO {role}"))
+        with pytest.raises(FailedPrecondition, match="earlier Snowsift"):
+            schema.check_upgrade(database)
 
 
 @on_postgres

@@ -3,10 +3,13 @@
 import secrets
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from itertools import islice
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import sqlalchemy as sa
 
-from snowsift.errors import FailedPrecondition, SnowsiftError
+from snowsift.errors import FailedPrecondition, NotFound, SnowsiftError
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.storage.blobs import Blobs
 from snowsift.runtime.storage.database import Database, Table
@@ -70,8 +73,21 @@ def try_blobs(blobs: Blobs) -> str:
 
 
 def try_inbox(url: str, outbox: str) -> str:
-    _each([*_reads(Blobs(url, shared=True)), lambda: try_blobs(Blobs(outbox, shared=True))])
-    return "The inbox can be read, and the outbox written."
+    parts = urlsplit(url)
+    if parts.scheme == "file" and not Path(folder := unquote(parts.path)).is_dir():
+        raise FailedPrecondition(f"There is no folder {folder}.")
+    inbox, keys = Blobs(url, shared=True), list[str]()
+
+    def open_first() -> None:
+        keys.extend(key for key, _ in islice(inbox.files(""), 1))
+        # Its sender may remove it at any time.
+        with suppress(NotFound):
+            for key in keys:
+                inbox.stream(key)
+
+    _each([*_reads(inbox), open_first, lambda: try_blobs(Blobs(outbox, shared=True))])
+    found = "A file in the inbox can be read" if keys else "The inbox can be listed, and has no file to try"
+    return f"{found}. The outbox can be written."
 
 
 def try_search_server(index: Index) -> str:

@@ -32,13 +32,13 @@ _PEM = serialization.Encoding.PEM
 
 
 def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
-    """Makes what the folder lacks, and returns the names of that.
+    """Makes what the folder lacks, and returns the names of that. The token's file follows `secrets.env`.
 
     Only its owner can enter the folder. The token and the certificates are readable, for a container
     that mounts them.
     """
     wanted = {PUBLIC: list(map(_subject, hosts)), MUTUAL: [_subject(tls.SERVICES_NAME)]}
-    made = [name for name in (ENVIRONMENT, TOKEN, *wanted) if not (folder / name).exists()]
+    made = [name for name in (ENVIRONMENT, *wanted) if not (folder / name).exists()]
     with os_errors_as(InvalidArgument, str(folder)):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if folder.stat().st_mode & 0o077:
@@ -47,11 +47,12 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
             if name == ENVIRONMENT:
                 lines = "".join(f"{variable}={secrets.token_hex(24)}\n" for variable in _SECRETS)
                 privacy.write_file(folder / name, lines.encode())
-            elif name == TOKEN:
-                stated = _TOKEN_LINE.search((folder / ENVIRONMENT).read_text())
-                _write_tokens(folder, [stated[1] if stated else secrets.token_hex(24)])
             else:
                 _write_certificates(folder / name, wanted[name], days)
+        stated = _TOKEN_LINE.search((folder / ENVIRONMENT).read_text())
+        if not (folder / TOKEN).exists() or (stated and stated[1] != (folder / TOKEN).read_text().strip()):
+            _write_tokens(folder, [stated[1] if stated else secrets.token_hex(24)])
+            made.append(TOKEN)
     return made
 
 

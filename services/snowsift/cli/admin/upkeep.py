@@ -140,6 +140,8 @@ def make_secrets(
         if made
         else f"{folder} has every secret already. Remove one to have it made again."
     )
+    if secrets.TOKEN in made and secrets.ENVIRONMENT not in made:
+        say(f"The token is the one in {secrets.ENVIRONMENT}. For a new one, run: snowsift rotate-secrets")
 
 
 def rotate_secrets(

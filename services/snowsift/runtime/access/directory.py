@@ -16,7 +16,7 @@ from snowsift.runtime.access import users
 from snowsift.runtime.access.oidc import Person, Provider, is_credential
 from snowsift.runtime.access.orm import Grant, OidcAccount, Token
 from snowsift.runtime.jobs.ledger import new_id
-from snowsift.runtime.rpc.callers import OIDC, OWNER, UNLISTED_ADVICE, UNLISTED_GROUPS, Caller, Role
+from snowsift.runtime.rpc.callers import OIDC, OWNER, Caller, Role, why_no_groups
 from snowsift.runtime.settings import SHORTEST_SECRET
 from snowsift.runtime.storage.database import Database, insert_missing
 from snowsift.v1.access_pb2 import ROLE_ADMIN
@@ -104,9 +104,9 @@ class Directory:
             self._check_account(person)
             roles = self._roles(person.user, person.groups)
             # Let in, they would find an empty list of corpora, and nothing to say why.
-            if UNLISTED_GROUPS in person.groups and not roles:
+            if not roles and (cause := why_no_groups(person.groups)):
                 raise Unauthenticated(
-                    f"{person.user} has no role of their own. {UNLISTED_ADVICE}", reason="GROUPS_UNLISTED"
+                    f"{person.user} has no role of their own. {cause}", reason="GROUPS_UNLISTED"
                 )
             return Caller(person.user, OIDC, roles, person.groups)
         token = self.database.scalar(_TOKEN, {"digest": _digest(secret)})

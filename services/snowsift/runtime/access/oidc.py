@@ -7,6 +7,7 @@ follow the same proxy and trust the same authorities. Authlib's own HTTP clients
 import json
 import logging
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +17,7 @@ from urllib.request import Request, urlopen
 
 from snowsift.errors import FailedPrecondition, Unauthenticated, Unavailable
 from snowsift.runtime.access import users
-from snowsift.runtime.rpc.callers import UNLISTED_GROUPS, printable_name
+from snowsift.runtime.rpc.callers import NO_USERINFO, UNLISTED_GROUPS, printable_name
 from snowsift.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -62,11 +63,16 @@ class Provider:
         The token may be followed by `~` and an access token, with which UserInfo is asked for what it lacks.
         """
         token, _, access_token = credential.partition(_JOINT)
-        claims, settings = self._claims(token), self._settings
+        claims, settings, remarks = self._claims(token), self._settings, list[str]()
         if access_token and (lacking := self._lacking(claims)):
-            claims = self._completed(claims, lacking, access_token)
-        subject = _claim(claims, "oid" if _is_microsoft(claims) else "sub")
-        groups = _groups(claims, settings.oidc_groups_claim)
+            try:
+                claims = self._completed(claims, lacking, access_token)
+            except FailedPrecondition as error:
+                # AD FS refuses most access tokens there, and its people still have their own roles.
+                _log.warning("UserInfo was asked in vain for %s. %s", ", ".join(lacking), error.message)
+                remarks.append(NO_USERINFO)
+        subject = _claim(claims, _subject_claim(claims))
+        groups = (*_groups(claims, settings.oidc_groups_claim), *remarks)
         return Person(_user(claims, settings.oidc_user_claim, subject), groups, claims["iss"], subject)
 
     def sign_in_address(self, back: str, state: str, verifier: str) -> str:
@@ -110,6 +116,13 @@ class Provider:
     def check_client(self, back: str) -> None:
         """Redeems a code that does not exist. The kind of refusal shows whether the client's secret holds."""
         self._keys.get_signing_keys()
+        # Microsoft's UserInfo is never asked. Any other must be reached, if only to refuse this call.
+        if (userinfo := self.description.get("userinfo_endpoint")) and not userinfo.startswith(_GRAPH[1]):
+            try:
+                with suppress(FailedPrecondition):
+                    _fetch(Request(userinfo))
+            except Unavailable as error:
+                raise Unavailable(f"UserInfo, at {userinfo}, fails. {error.message}") from None
         try:
             self.redeem("snowsift-doctor", back, "", "v" * 43)
         except FailedPrecondition as error:
@@ -192,18 +205,20 @@ class Provider:
     def _completed(self, claims: dict[str, Any], lacking: list[str], access_token: str) -> dict[str, Any]:
         request = Request(self.description["userinfo_endpoint"], headers={"Accept": "application/json"})
         request.add_unredirected_header("Authorization", f"Bearer {access_token}")
-        try:
-            answer = _fetch(request)
-        except FailedPrecondition as error:
-            # AD FS refuses most access tokens there, and its people still have a name and their own roles.
-            _log.warning("UserInfo was asked in vain for %s. %s", ", ".join(lacking), error.message)
-            return claims
+        answer = _fetch(request)
         if answer.get("sub") != claims.get("sub"):
             raise _refused("UserInfo describes another person")
         kept = {name: value for name, value in claims.items() if name not in lacking}
         if self._settings.oidc_user_claim not in answer:
             kept, lacking = claims, [name for name in lacking if name == self._settings.oidc_groups_claim]
         return kept | {name: answer[name] for name in lacking if name in answer}
+
+
+def _subject_claim(claims: dict[str, Any]) -> str:
+    """Returns the claim that is the same in all of a person's tokens."""
+    # Okta's access tokens have the login in `sub`, and the `sub` of its ID tokens in `uid`.
+    is_okta = {"uid", "cid", "scp"} <= claims.keys()
+    return "oid" if _is_microsoft(claims) else "uid" if is_okta else "sub"
 
 
 def _is_microsoft(claims: dict[str, Any]) -> bool:

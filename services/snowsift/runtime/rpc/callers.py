@@ -1,6 +1,6 @@
 """This module describes a caller and the roles that they hold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -18,12 +18,23 @@ ANY_ROLE = (*READ, *INGEST)
 ADMIN: tuple[Role, ...] = ()
 # What can stand behind a session, beside an API token.
 OIDC, INVITATION, OWNER = "oidc", "invitation", "owner"
-UNLISTED_GROUPS = "\tunlisted"
-"""This stands in for the groups of a person who has too many for a token. No group's name has a tab."""
-UNLISTED_ADVICE = (
-    "The sign-in provider left out their groups, since they have too many. An admin can have it send only "
-    "the groups that are assigned to Snowsift, or app roles, with SNOWSIFT_OIDC_GROUPS_CLAIM=roles."
-)
+UNLISTED_GROUPS, NO_USERINFO = "\tunlisted", "\tno userinfo"
+"""These stand in for groups that the provider did not give. No group's name has a tab."""
+_WHY_NO_GROUPS = {
+    UNLISTED_GROUPS: (
+        "The sign-in provider left out their groups, since they have too many. An admin can have it send "
+        "only the groups that are assigned to Snowsift, or app roles, with SNOWSIFT_OIDC_GROUPS_CLAIM=roles."
+    ),
+    NO_USERINFO: (
+        "Their token lacks their name or their groups, and the sign-in provider's UserInfo did not give "
+        "them. The server's log says why. An admin can have the provider put both in the ID token."
+    ),
+}
+
+
+def why_no_groups(groups: Iterable[str]) -> str:
+    """Returns why a person's groups are not known, or nothing if they are."""
+    return next((_WHY_NO_GROUPS[each] for each in groups if each in _WHY_NO_GROUPS), "")
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Caller:
         if held.isdisjoint({*any_of, pb.ROLE_ADMIN}):
             wanted = " or ".join(pb.Role.Name(role)[5:].lower() for role in any_of or [pb.ROLE_ADMIN])
             where = "every corpus" if corpus == names.EVERY_CORPUS else f"the corpus {names.last(corpus)}"
-            advice = UNLISTED_ADVICE if UNLISTED_GROUPS in self.groups else "Ask an admin for it."
+            advice = why_no_groups(self.groups) or "Ask an admin for it."
             raise PermissionDenied(
                 f"{self.user} needs the role {wanted} in {where}. {advice}", reason="ROLE_MISSING"
             )

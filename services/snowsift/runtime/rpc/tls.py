@@ -33,6 +33,18 @@ class Trust:
         return self.current()
 
 
+class _CurrentContext(ssl.SSLContext):
+    """A _CurrentContext gives each of asyncio's connections the context of the present files.
+
+    Each of those has its own sessions, so none that was begun under an old authority can be resumed.
+    """
+
+    watched: Watched[ssl.SSLContext]
+
+    def wrap_bio(self, *arguments: Any, **options: Any) -> ssl.SSLObject:
+        return self.watched.get().wrap_bio(*arguments, **options)
+
+
 def public_server(folder: Path) -> grpc.ServerCredentials:
     return _server(folder, None)
 
@@ -42,12 +54,12 @@ def mutual_server(folder: Path) -> grpc.ServerCredentials:
 
 
 def server_context(folder: Path, client_authority: Path | None = None) -> ssl.SSLContext:
-    """Returns the context for a server of Python's own. With an authority, clients may show certificates."""
+    """Returns the context for an asyncio server. With an authority, clients may show certificates."""
     return _watched_context(folder, client_authority, ssl.CERT_OPTIONAL)
 
 
 def mutual_context(folder: Path) -> ssl.SSLContext:
-    """Returns the context for a server of Python's own that takes gRPC from the services alone."""
+    """Returns the context for an asyncio server that takes gRPC from the services alone."""
     return _watched_context(folder, folder / AUTHORITY, ssl.CERT_REQUIRED, ["h2"])
 
 
@@ -105,15 +117,11 @@ def _watched_context(
         if authority:
             _load_authority(context, authority)
             context.verify_mode = mode
-            # A resumed session shows no certificate, and so would outlast a change of the authority.
-            context.options |= ssl.OP_NO_TICKET
-            context.num_tickets = 0
         return context
 
-    watched, first = Watched(_files(folder, authority), load), load()
-    # This is called at the start of every handshake, whether or not the client names a host.
-    first.sni_callback = lambda connection, *_: setattr(connection, "context", watched.get())
-    return first
+    current = _CurrentContext(ssl.PROTOCOL_TLS_SERVER)
+    current.watched = Watched(_files(folder, authority), load)
+    return current
 
 
 def _files(folder: Path, authority: Path | None) -> list[Path]:

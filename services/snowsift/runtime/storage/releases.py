@@ -15,10 +15,17 @@ import sqlalchemy as sa
 from snowsift.runtime.storage.migrations import revisions
 
 _FORMAT = re.compile(r"snowsift-(\d+)")
-_SESSIONS = sa.text(
-    "SELECT application_name, usename = current_user, coalesce(host(client_addr), 'localhost') "
-    "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-)
+# The services may have another role than the tables' owner, and a role sees only its own clients' addresses.
+_SESSIONS = sa.text("""
+    SELECT
+        application_name,
+        usename = current_user
+            OR NOT rolsuper AND has_table_privilege(usesysid, to_regclass('corpora'), 'INSERT'),
+        CASE WHEN client_port IS NULL THEN 'the role ' || usename
+            ELSE coalesce(host(client_addr), 'localhost') END
+    FROM pg_stat_activity JOIN pg_roles ON pg_roles.oid = usesysid
+    WHERE datname = current_database() AND pid <> pg_backend_pid()
+""")
 
 
 def application_name(url: sa.URL) -> str:
