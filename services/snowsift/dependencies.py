@@ -7,6 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from snowsift.corpus import tasks as corpus_tasks
+from snowsift.corpus.cases import merging
 from snowsift.corpus.delays import Delays
 from snowsift.corpus.intake import receipts
 from snowsift.corpus.intake.handler import IntakeHandler
@@ -221,7 +222,7 @@ class Dependencies:
             return [retention.Policy(settings.keep_feed_days, feed_retention.trim)]
         if service != "corpus":
             return []
-        needed = [receipts.NEEDS_JOB, gwas_tasks.NEEDS_JOB]
+        needed = [receipts.NEEDS_JOB, merging.NEEDS_JOB, gwas_tasks.NEEDS_JOB]
         return [
             retention.Policy(settings.keep_receipts_days, receipts.remove_old),
             retention.Policy(settings.keep_jobs_days, partial(sweeper.remove_ended, needed=needed)),

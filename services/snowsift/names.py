@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
+from itertools import chain
 from urllib.parse import quote, unquote
 
 from snowsift.errors import InvalidArgument
@@ -162,6 +164,14 @@ def split_operation(name: str, field: str = "name") -> tuple[str, str]:
 def last(name: str) -> str:
     """Returns the id at the end of a name."""
     return unquote(name.rpartition("/")[2])
+
+
+def content_id(chunks: Iterable[bytes], case_id: str = "") -> str:
+    """Returns the id of a document that came without a name. Two cases may each have the same text."""
+    digest = hashlib.sha256()
+    for chunk in chain(chunks, [f"\0{case_id}".encode(errors="replace")] if case_id else []):
+        digest.update(chunk)
+    return digest.hexdigest()[:16]
 
 
 def permanent_id(key: str) -> str:

@@ -1,6 +1,7 @@
 """Calls over HTTP, as curl and a program without Snowsift make them."""
 
 import http.client
+import io
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from openapi_schema_validator import OAS30Validator
 from openapi_spec_validator import validate
 
 from snowsift import app
+from snowsift.errors import InvalidArgument
 from snowsift.runtime.access import rules
 from snowsift.runtime.settings import Settings
 from snowsift.web.api.methods import public_methods
@@ -169,6 +171,22 @@ def test_an_operation_gives_its_state_as_the_status(call, corpus):
         "ImportDocument", b"id,text\n1,One note.\n", wait, parent=corpus, file_name="n.csv", unpack=""
     )
     assert rows.json["response"]["counts"] == {"added": 1}
+
+
+def test_two_cases_may_have_the_same_text_without_a_name(call, admin, corpus):
+    for case in "aab":
+        query = {"parent": corpus, "details.case_id": case}
+        assert call("ImportDocument", HARMLESS.encode(), TEXT | {"Prefer": "wait=60"}, **query).status == 200
+    admin.import_file(corpus, text=HARMLESS, case="b")
+    assert sorted(each.details.case_id for each in admin.documents(corpus)) == ["a", "b"]
+    with pytest.raises(InvalidArgument, match=r"file\.read"):
+        admin.import_file(corpus, io.BytesIO(b"A fall."))
+
+
+def test_fhir_in_xml_is_told_to_come_as_json(call, claims):
+    body = b'<?xml version="1.0"?>\n<Bundle xmlns="http://hl7.org/fhir"><type value="collection"/></Bundle>'
+    reply = call("PredictFile", body, {"Content-Type": "application/fhir+xml"}, name=claims)
+    assert reply.status == 400 and "Ask its server for JSON" in str(reply)
 
 
 def test_files_go_both_ways(site, snowsift, call, claims, corpus):

@@ -117,8 +117,9 @@ def test_refused_content_gets_ae_with_the_cause_and_loses_no_other_document(list
 def test_a_bad_frame_is_answered_and_the_connection_goes_on(listen, admin, corpus, monkeypatch):
     monkeypatch.setattr(listener, "MAX_MLLP_BYTES", 100_000)
     with closing(connected(listen())) as client:
-        rejected = dict.fromkeys(["hello", "MSH|^~\\&|", note("T02", "A") * 2], "AR")
-        for text, code in {**rejected, note("T02", "A" * 300_000): "AE"}.items():
+        rejected = dict.fromkeys(["hello", "MSH|^~\\&|"], "AR")
+        refused = dict.fromkeys([note("T02", "A") * 2, note("T02", "A" * 300_000)], "AE")
+        for text, code in (rejected | refused).items():
             client.send(text.encode())
             assert f"MSA|{code}|".encode() in client.recv()
         # Line ends between frames, a frame in pieces, no last line end, and two frames at once.
@@ -173,6 +174,36 @@ def test_a_merge_joins_the_cases_whichever_comes_first(listen, admin, corpus):
     assert cases(admin, corpus) == {"NORTH|1": 1, "NORTH|2": 1}
 
 
+def test_a_resend_does_not_repeat_a_merge_that_was_undone_and_one_refusal_stops_no_other(
+    listen, admin, corpus
+):
+    port = listen()
+    letters = [note("T02", HARMLESS, number=f"D{each}", patient=f"{each}^^^NORTH") for each in range(1, 7)]
+    assert send(port, *letters, merge("1", "2^^^NORTH"))[0] == "AA"
+    admin.undo_case_merge(corpus, "NORTH|1")
+    assert send(port, merge("1", "2^^^NORTH", sent="202603021200"), merge("3", "4^^^NORTH"))[0] == "AA"
+    assert cases(admin, corpus)["NORTH|1"] == 1
+    both = merge("3", "2^^^NORTH") + "PID|1||6^^^NORTH\rMRG|5\r"
+    code, _, cause = send(port, both)
+    assert code == "AE" and cause.startswith("1 of 2 merges are made.")
+    assert cases(admin, corpus) == {"NORTH|1": 1, "NORTH|2": 1, "NORTH|4": 2, "NORTH|6": 2}
+    assert send(port, merge("77", "2^^^NORTH", "A45"), merge("2", "2^^^NORTH", "A45"))[0] == "AA"
+    code, _, cause = send(port, merge("1", "2^^^NORTH", "A45"))
+    assert code == "AE" and "moves no visit" in cause
+    assert send(port, merge("1^^^NORTH^MR", "999^^^SSA^SS"))[0] == "AE"
+
+
+def test_what_can_never_be_stored_gets_ae_and_a_training_message_can_be_kept_out(listen):
+    code, _, cause = send(listen(), note("T02", "It read MSH|^~\\&|LAB|NORTH."))
+    assert code == "AE" and "second MSH" in cause
+    port, sent = listen({"addresses": [HOST], "processing_ids": ["P"]}), note("T02", HARMLESS)
+    assert [send(port, sent.replace("|P|", f"|{each}|"))[0] for each in ("P", "T", "D^P")] == [
+        "AA",
+        "AR",
+        "AR",
+    ]
+
+
 def test_a_renamed_corpus_is_not_made_anew_and_its_permanent_id_still_serves(listen, admin, corpus):
     port, name, sent = listen(), corpus[8:], note("T02", HARMLESS)
     admin.rename_corpus(corpus, f"{name}-new")
@@ -215,9 +246,24 @@ def test_only_allowed_senders_get_in(listen, admin, corpus, tmp_path, monkeypatc
     assert not list(admin.documents(corpus))
     assert send(port, sent, context=showing("engine.example"))[0] == "AA"
     monkeypatch.setattr(watched, "LOOK_SECONDS", 0)
+
+    def exchange(context, session=None):
+        plain = socket.create_connection((HOST, port))
+        with context.wrap_socket(plain, server_hostname=HOST, session=session) as secured:
+            secured.sendall(b"\x0b" + sent.encode() + b"\x1c\r")
+            if b"MSA|AA" not in secured.recv(1000):
+                raise ConnectionError
+            return secured.session
+
+    engines = [showing("engine.example") for _ in range(2)]
+    engines[0].maximum_version = ssl.TLSVersion.TLSv1_2
+    sessions = [exchange(each, exchange(each)) for each in engines]
+    (tmp_path / "ca").write_bytes((folder["stranger"] / "ca.crt").read_bytes())
+    for engine, session in zip(engines, sessions, strict=True):
+        with pytest.raises((ConnectionError, ssl.SSLError)):
+            exchange(engine, session)
     for _ in range(3):
         secrets.rotate(tmp_path / "server", 1)
-    (tmp_path / "ca").write_bytes((folder["stranger"] / "ca.crt").read_bytes())
     assert send(port, sent, context=showing("stranger"))[0] == "AA"
 
 

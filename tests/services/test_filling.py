@@ -239,8 +239,9 @@ def test_the_rows_of_cases_follow_merges_and_deletions(client, corpus, make_tabl
     client.delete_case(corpus, "p", force=True)
     assert stored().keys() == {"old"}
     assert {each.case_id for each in row_changes(client, corpus)[0]} == {"old", ""}
+    permanent = client.table(table).permanent_name
     client.delete_table(table, force=True)
-    assert not stored()
+    assert not stored() and {each.permanent_name for each in row_changes(client, corpus)[0]} == {permanent}
     assert not any(each.HasField("row") for each in row_changes(client, corpus)[0])
 
 
@@ -383,6 +384,10 @@ def test_a_tables_cells_are_observations_too(client, corpus, receiver, make_tabl
     receiver.secret = secret
     client.update_subscription(corpus, "rows", paused=False)
     delivered(client, corpus, "rows")
+    assert any(cell.alternatives for each in client.finding_changes(corpus) for cell in each.row.cells)
+    assert not any(
+        cell["alternatives"] for each in receiver.changes for cell in each.get("row", {}).get("cells", [])
+    )
     sent = json.dumps(receiver.changes)
     assert (
         "LUNG" in sent and "bronchus" not in sent and "bronchus" in str(list(client.finding_changes(corpus)))

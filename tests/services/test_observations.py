@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from google.protobuf.empty_pb2 import Empty
 from jsonschema import ValidationError
 
 from snowsift import names
@@ -15,6 +16,7 @@ from tests.receiving import by_case, components, delivered, result, valid_fhir
 from tests.support import HARMLESS, UNRECORDED, eventually, new_concept, only_on_sqlite, promoted_concept, put
 
 BROKEN = b"%PDF-1.7 and nothing more"
+REPORT = "https://ehr.example/r4/DiagnosticReport/r1"
 OTHER = UNRECORDED.replace("blood pressure", "heart rate")
 
 
@@ -72,6 +74,7 @@ def test_an_observation_says_no_more_than_is_known(client, corpus, endpoint, mon
         ("https://ehr.example/r4/DocumentReference/n1", "https://ehr.example/r4/DocumentReference/n1"),
         ("1.2.9|DocumentReference/n1", "DocumentReference/n1"),
         ("DiagnosticReport/n1", {"value": "DiagnosticReport/n1"}),
+        (REPORT, {"value": REPORT, "system": "urn:ietf:rfc:3986"}),
         ("https://ehr.example/ids|7", {"value": "7", "system": "https://ehr.example/ids"}),
         ("NORTH/EHR|D1", {"value": "D1", "assigner": {"display": "NORTH/EHR"}}),
         ("a|", {"value": "a|"}),
@@ -80,6 +83,27 @@ def test_an_observation_says_no_more_than_is_known(client, corpus, endpoint, mon
 def test_a_document_is_named_as_its_sender_knows_it(id_, expected):
     named = reference("DocumentReference", id_)
     assert named.get("reference", named.get("identifier")) == expected
+    assert ("type" in named) != ("DiagnosticReport" in id_)
+
+
+@only_on_sqlite
+def test_the_patient_of_a_claim_follows_merges(client, corpus, receiver):
+    def patient():
+        delivered(client, corpus)
+        assert receiver.observations == {
+            f"Observation/{each['id']}": each for each in client.observations(corpus)
+        }
+        return by_case(receiver.observations.values())["claim"]["subject"]["display"]
+
+    promoted_concept(client, corpus)
+    receiver.secret = client.create_subscription(corpus, "ehr", receiver.url, payload="fhir").secret
+    put(client, corpus, "note.hl7", hl7v2.note("T02", OTHER, patient="1^^^NORTH"), case_id="claim")
+    assert patient() == "NORTH|1"
+    for prior, kept in (("NORTH|1", "NORTH|2"), ("NORTH|2", "NORTH|3")):
+        client.wait(client.start_merge(corpus, prior, kept, allow_missing=True), Empty)
+        assert patient() == kept
+    client.undo_case_merge(corpus, "NORTH|2")
+    assert patient() == "NORTH|2"
 
 
 def test_a_receiver_holds_what_the_list_gives_after_every_change(client, corpus, receiver):

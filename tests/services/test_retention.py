@@ -70,7 +70,7 @@ def test_a_trimmed_feed_gives_all_that_stands_and_refuses_who_missed_something(
         ]
 
 
-def test_a_deleted_documents_verdict_leaves_the_feed(client, corpus, settings):
+def test_a_deleted_documents_verdict_leaves_the_feed(client, corpus, settings, monkeypatch):
     concept = promoted_concept(client, corpus)
     for name in ("a.txt", "b.txt"):
         put(client, corpus, name, UNRECORDED)
@@ -78,7 +78,10 @@ def test_a_deleted_documents_verdict_leaves_the_feed(client, corpus, settings):
     client.delete_document(corpus, "a.txt")
     put(client, corpus, "c.txt", HARMLESS)
     list(client.finding_changes(corpus))
-    feed_retention.trim(Dependencies.for_maintenance(settings).unmigrated, time.time() + 1)
+    parts = Dependencies.for_maintenance(settings)
+    after_days(parts, 364, monkeypatch, "inference")
+    assert "a.txt" in {each.document_id for each in client.finding_changes(corpus)}
+    after_days(parts, 367, monkeypatch, "inference")
     left = list(client.finding_changes(corpus))
     assert "a.txt" not in {each.document_id for each in left}
     assert [each.document_id for each in left if each.kind == each.KIND_VERDICT_CHANGED] == ["b.txt"]
@@ -88,10 +91,10 @@ def days_later(days):
     return SimpleNamespace(time=lambda: time.time() + days * 24 * 3600)
 
 
-def after_days(parts, days, monkeypatch):
+def after_days(parts, days, monkeypatch, service="corpus"):
     with monkeypatch.context() as patch:
         patch.setattr(retention, "time", days_later(days))
-        retention.apply(parts.database, parts.retentions("corpus"))
+        retention.apply(parts.database, parts.retentions(service))
 
 
 def kinds(client, corpus):
@@ -115,6 +118,16 @@ def test_ended_jobs_go_but_for_deletions(client, corpus, settings, monkeypatch):
     assert kinds(client, corpus) == ["delete"] and list(client.access_log(corpus, action="delete"))
     with pytest.raises(NotFound, match="limited time"):
         client.poll(imported)
+
+
+def test_a_replay_after_years_does_not_repeat_a_merge_that_was_undone(client, corpus, settings, monkeypatch):
+    for case in "ab":
+        put(client, corpus, f"{case}.txt", HARMLESS, case_id=case)
+    client.start_merge(corpus, "a", "b", request_id="first")
+    client.undo_case_merge(corpus, "a")
+    after_days(Dependencies.for_maintenance(settings), 1000, monkeypatch)
+    client.start_merge(corpus, "a", "b", request_id="first")
+    assert [each.case_id for each in client.cases(corpus)] == ["a", "b"]
 
 
 def test_imports_by_queue_are_logged_and_a_resend_is_harmless_after_its_receipt_has_gone(

@@ -91,6 +91,25 @@ def test_the_feed_is_posted_signed_with_details_and_without_passages(client, cor
 
 
 @only_on_sqlite
+@only_on_sqlite
+def test_a_status_is_taken_back_under_the_name_that_it_came_with(client, corpus, concept, receiver):
+    def statuses():
+        delivered(client, corpus)
+        scored = (each for each in receiver.changes if each["kind"] == "KIND_SCORED")
+        held = {(each["permanent_name"], each["document_id"]): each["summary"]["status"] for each in scored}
+        return {key for key, status in held.items() if status != "STATUS_UNSPECIFIED"}
+
+    subscribe(client, corpus, receiver)
+    put(client, corpus, "a.txt", UNRECORDED)
+    own = client.concept(concept).permanent_name, "a.txt"
+    assert own in statuses()
+    renamed = client.rename_concept(concept, "missing").name
+    client.delete_document(corpus, "a.txt")
+    assert own not in statuses() != set()
+    client.delete_concept(renamed, force=True)
+    assert not statuses()
+
+
 def test_failures_show_and_lose_nothing_and_what_is_deleted_meanwhile_is_not_sent(
     client, corpus, concept, receiver, settings
 ):

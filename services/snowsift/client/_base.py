@@ -1,6 +1,5 @@
 """This module holds the client's constructor, its resource names and its calls on operations."""
 
-import hashlib
 import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -290,14 +289,18 @@ def operation_name(operation: Operation | str) -> str:
     return operation if isinstance(operation, str) else str(operation.name)
 
 
-def given_file(path: File | None, text: str | None, document_id: str = "") -> tuple[Sendable, str]:
+def given_file(
+    path: File | None, text: str | None, document_id: str = "", case: str = ""
+) -> tuple[Sendable, str]:
     """Returns the file to send and its document's id, which for bytes or text is by default their hash."""
     if (path is None) == (text is None):
         raise InvalidArgument("Give either a file or `text`.")
     if isinstance(path, str | Path):
         return path, names.checked_document_id(document_id or Path(path).name)
+    if not isinstance(path, bytes | bytearray | memoryview | None):
+        raise InvalidArgument("Give a file's path or its bytes. For an open file, give `file.read()`.")
     content = (text or "").encode(errors="replace") if path is None else bytes(path)
-    file_id = names.checked_document_id(document_id or hashlib.sha256(content).hexdigest()[:16])
+    file_id = names.checked_document_id(document_id or names.content_id([content], case))
     # Text is no PDF, whatever its id ends in.
     return InMemory(f"{file_id}.txt" if path is None and document_id else file_id, content), file_id
 

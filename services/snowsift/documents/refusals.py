@@ -9,6 +9,7 @@ from snowsift.limits import (
     MAX_TEXT_BYTES,
 )
 
+MERGE_SKIPPED = "It merges two patients, which is followed only over MLLP."
 NO_DOCUMENT = "NO_DOCUMENT"
 
 
@@ -30,8 +31,9 @@ def holds_many(noun: str) -> UnreadableFile:
     )
 
 
-def no_document() -> UnreadableFile:
-    return UnreadableFile("It holds no note, report or attachment, so it is passed over.", reason=NO_DOCUMENT)
+def no_document(cause: str = "") -> UnreadableFile:
+    cause = cause or "It holds no note, report or attachment, so it is passed over."
+    return UnreadableFile(cause, reason=NO_DOCUMENT)
 
 
 def withdrawn() -> UnreadableFile:

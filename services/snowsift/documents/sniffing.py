@@ -17,6 +17,7 @@ from snowsift.limits import MAX_MARKUP_BYTES
 HL7 = r"(?:msh|fhs|bhs)([^\w\s])(?:(?!\1)[^\w\s]){2,5}(?:\1|[\r\n])"
 _PROLOG = r"(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!doctype[^\[>]*+(?:\[.*?\]\s*)?>\s*)*+"
 CDA = _PROLOG + r"<(?:[\w.-]+:)?clinicaldocument[\s>]"
+FHIR_XML = _PROLOG + r"""<\w+\s[^>]*xmlns=["']http://hl7\.org/fhir["']"""
 HEADER_FIELD = r"from |[!-9;-~]+:"
 MAIL = (
     r"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import InvalidArgument
@@ -87,6 +88,8 @@ def messages(
     changes, findings = [FindingChange.FromString(entry.change) for entry in entries], []
     for entry, change in zip(entries, changes, strict=True):
         change.etag = _etag(corpus, change, trimmed)
+        if key := change.concept or change.table:
+            change.permanent_name = names.permanent_name(key)
         if change.HasField("finding"):
             findings.append((entry.revision_key, change.finding))
     corpus_scoring.fill(runtime, corpus, findings)

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -15,9 +15,9 @@ from snowsift import names
 from snowsift.client import Client
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.unpacking import Unpacker
-from snowsift.documents.readers.hl7v2 import segments
-from snowsift.documents.readers.hl7v2.documents import documents, is_merge, merges
-from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound
+from snowsift.documents.readers.hl7v2 import merges, segments
+from snowsift.documents.readers.hl7v2.documents import documents
+from snowsift.errors import AlreadyExists, FailedPrecondition, InvalidArgument, NotFound, SnowsiftError
 from snowsift.mllp import senders
 from snowsift.mllp.acknowledgements import ACCEPTED, Condition, Result
 from snowsift.presentation.outcomes import Refusal
@@ -28,9 +28,14 @@ from snowsift.system.scratch import scratch_folder
 _NOT_ONE_MESSAGE = Result(
     "AR", "A frame must hold one HL7 v2 message, which begins with MSH.", Condition.SEGMENT_SEQUENCE_ERROR
 )
+_SEVERAL_MESSAGES = Result(
+    "AE",
+    "The frame has a second MSH. Send each message by itself, and escape the delimiters of a quoted one.",
+    Condition.SEGMENT_SEQUENCE_ERROR,
+)
 _NO_TYPE = Result("AR", "The message has no type in MSH-9.", Condition.REQUIRED_FIELD_MISSING)
 _OTHER_FACILITY = Result(
-    "AR", "This connection may not send for that MSH-3 and MSH-4.", Condition.TABLE_VALUE_NOT_FOUND
+    "AR", "This connection may not send with that MSH-3, MSH-4 and MSH-11.", Condition.TABLE_VALUE_NOT_FOUND
 )
 _NO_PATIENTS = Result(
     "AE",
@@ -53,13 +58,15 @@ class MessageHandler:
             data = frame if frame.endswith((b"\r", b"\n")) else frame + b"\r"
             found = list(islice(segments.messages(data, ""), 2))
             # The reader would pass over whatever stands before the header.
-            if not _START.match(data) or len(found) != 1 or not found[0].segments:
+            if not _START.match(data) or not (found and found[0].segments):
                 return _NOT_ONE_MESSAGE
             header = found[0].segments[0]
             if not header.value(9):
                 return _NO_TYPE
             if not (name := senders.of_message(allowed, header)):
                 return _OTHER_FACILITY
+            if len(found) > 1:
+                return _SEVERAL_MESSAGES
             call = calls.Call("", None, *calls.lineage({calls.REQUEST_HEADER: header.value(10)}))
             with metrics.MESSAGES.observed(name, call, logging.INFO) as span:
                 result = self._store(name, allowed, found[0], data)
@@ -72,8 +79,14 @@ class MessageHandler:
         sender, client = allowed[name], self._client(name)
 
         def store() -> Result:
-            if sender.merges and is_merge(message):
-                return _merge(client, sender.corpus, message, data)
+            if sender.merges and merges.is_merge(message):
+                return _merge(client, sender.corpus, message)
+            if (
+                sender.merges
+                and merges.is_move(message)
+                and (refusal := _move(client, sender.corpus, message))
+            ):
+                return refusal
             result = _import(client, sender.corpus, _file_id(name, message), data)
             # A damaged document is stored too, and listed as unreadable, so that its case shows the gap.
             faults = (message.fault or each.fault for each in documents(message))
@@ -113,11 +126,7 @@ def _import(client: Client, corpus: str, file_id: str, data: bytes) -> Result:
         ]
         sent = [(source, _refusal(client, corpus, source)) for source in sources]
     client.update_import_problems(corpus, sent)
-    if not (refusals := [refusal for _, refusal in sent if refusal]):
-        return ACCEPTED
-    result = _failure(refusals[0])
-    stored = f"{len(sent) - len(refusals)} of {len(sent)} documents are stored. " if len(sent) > 1 else ""
-    return replace(result, cause=stored + result.cause)
+    return _partly([_failure(refusal) for _, refusal in sent if refusal], len(sent), "documents are stored")
 
 
 def _refusal(client: Client, corpus: str, source: Source) -> Refusal | None:
@@ -130,25 +139,54 @@ def _refusal(client: Client, corpus: str, source: Source) -> Refusal | None:
     return None
 
 
-def _merge(client: Client, corpus: str, message: segments.Message, data: bytes) -> Result:
+def _merge(client: Client, corpus: str, message: segments.Message) -> Result:
+    """Makes every merge that it can, and names the first that is refused."""
     if message.fault:
         return Result("AE", message.fault, Condition.DATA_TYPE_ERROR)
-    pairs = merges(message)
-    if not pairs or not all(map(all, pairs)):
-        return _NO_PATIENTS
-    for number, (prior, kept) in enumerate(pairs):
+    pairs, refusals = merges.pairs(message), []
+    for prior, kept in pairs:
+        if not prior:
+            refusals.append(_NO_PATIENTS)
+            continue
         # With this id, a resend does not repeat a merge that someone has undone since.
-        request_id = f"mllp-{hashlib.sha256(data).hexdigest()}-{number}"
-        if prior != kept:
+        request_id = f"mllp-{_digest(message, prior, kept)}"
+        try:
             client.start_merge(corpus, prior, kept, force=True, allow_missing=True, request_id=request_id)
-    return ACCEPTED
+        except SnowsiftError as error:
+            if (refusal := _failure(error)).code != "AE":
+                raise
+            refusals.append(refusal)
+    return _partly(refusals, len(pairs), "merges are made")
+
+
+def _move(client: Client, corpus: str, message: segments.Message) -> Result | None:
+    """Refuses to move a visit from a patient who has documents, since some may then be another's."""
+    for prior, kept in merges.pairs(message):
+        with suppress(NotFound):
+            if prior and (case := client.case(corpus, prior)).document_count and case.case_id != kept:
+                cause = f"Snowsift moves no visit. If it has documents under {prior}, correct them to {kept}."
+                return Result("AE", cause, Condition.TABLE_VALUE_NOT_FOUND)
+    return None
+
+
+def _partly(refusals: Sequence[Result], total: int, done: str) -> Result:
+    """Returns the first refusal, if there is one, with how much was done all the same."""
+    if not refusals:
+        return ACCEPTED
+    start = f"{total - len(refusals)} of {total} {done}. " if total > 1 else ""
+    return replace(refusals[0], cause=start + refusals[0].cause)
 
 
 def _file_id(sender: str, message: segments.Message) -> str:
     """Returns the id under which a message is listed if it is unreadable. A resend gets the same."""
-    header, *rest = message.segments
-    digest = hashlib.sha256("\r".join(each.line for each in rest).encode(errors="replace")).hexdigest()
-    return f"mllp/{sender}/{re.sub('[^A-Za-z0-9_.-]', '_', header.value(10)[:64])}-{digest[:8]}.hl7"
+    control_id = re.sub("[^A-Za-z0-9_.-]", "_", message.segments[0].value(10)[:64])
+    return f"mllp/{sender}/{control_id}-{_digest(message)[:8]}.hl7"
+
+
+def _digest(message: segments.Message, *more: str) -> str:
+    """Returns a hash of all but the header, in which a resend has another control id and time."""
+    lines = (*(each.line for each in message.segments[1:]), *more)
+    return hashlib.sha256("\r".join(lines).encode(errors="replace")).hexdigest()
 
 
 def _failure(error: Exception) -> Result:

@@ -23,15 +23,19 @@ def of_connection(senders: Senders, host: str, certificate: Mapping[str, Any] | 
 
 
 def of_message(senders: Senders, header: Segment) -> str:
-    """Returns the name of the first sender whose applications and facilities fit an MSH, or nothing."""
+    """Returns the name of the first sender that may send such an MSH, or nothing."""
 
     def fits(allowed: list[str], field: int) -> bool:
-        return not allowed or bool({header.value(field), header.value(field, 2)} - {""} & {*allowed})
+        # The second component is an OID, but in MSH-11 a mode.
+        given = {header.value(field), header.value(field, 2) if field < 11 else ""} - {""}
+        return not allowed or not given.isdisjoint(allowed)
 
-    return next(
-        (name for name, each in senders.items() if fits(each.applications, 3) and fits(each.facilities, 4)),
-        "",
+    fitting = (
+        name
+        for name, each in senders.items()
+        if fits(each.applications, 3) and fits(each.facilities, 4) and fits(each.processing_ids, 11)
     )
+    return next(fitting, "")
 
 
 def _names(certificate: Mapping[str, Any]) -> set[str]:

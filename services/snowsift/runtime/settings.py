@@ -56,6 +56,7 @@ class MllpSender(BaseModel, extra="forbid"):
     certificate: str = ""
     applications: list[str] = []
     facilities: list[str] = []
+    processing_ids: list[str] = []
     merges: bool = True
 
     @model_validator(mode="after")

@@ -838,6 +838,7 @@ class FindingChange(_message.Message):
     TABLE_FIELD_NUMBER: _builtins.int
     ROW_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    PERMANENT_NAME_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
     """This change's place in the corpus's sequence, which counts from 1. A restore and the retention leave gaps."""
     kind: Global___FindingChange.Kind.ValueType
@@ -856,6 +857,10 @@ class FindingChange(_message.Message):
     """The case that it became, or ceased to be, an alias of. Empty once that is deleted."""
     table: _builtins.str
     """For KIND_ROW_CHANGED, the table's name."""
+    permanent_name: _builtins.str
+    """The `permanent_name` of the concept or the table. Store statuses and rows under this, since `concept` and `table`
+    change with a rename or a deletion. Empty for a change that has neither.
+    """
     @_builtins.property
     def finding(self) -> Global___Finding:
         """The finding; for KIND_WITHDRAWN, as it last stood. Once its document is deleted it has only its id."""
@@ -900,10 +905,11 @@ class FindingChange(_message.Message):
         table: _builtins.str = ...,
         row: _filling_pb2.FilledRow | None = ...,
         details: _corpus_pb2.DocumentDetails | None = ...,
+        permanent_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "details", b"details", "finding", b"finding", "row", b"row", "summary", b"summary"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "details", b"details", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "row", b"row", "summary", b"summary", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["case_id", b"case_id", "cases", b"cases", "cause", b"cause", "concept", b"concept", "create_time", b"create_time", "cursor", b"cursor", "details", b"details", "document_id", b"document_id", "etag", b"etag", "finding", b"finding", "kind", b"kind", "other_case_id", b"other_case_id", "permanent_name", b"permanent_name", "row", b"row", "summary", b"summary", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

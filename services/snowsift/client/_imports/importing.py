@@ -48,8 +48,8 @@ class Imports(ImportProblems):
             corpus: The corpus's id.
             path: The file or its bytes. It is one document, or a file of HL7 v2, FHIR or C-CDA.
             text: In place of `path`, the content of a text file or a message.
-            document_id: The document's id. By default it is the file's name, or a hash of the bytes or the
-                text. A message's own id wins.
+            document_id: The document's id. By default it is the file's name, or a hash of the content and
+                the case. A message's own id wins.
             details: The document's case, type, date and metadata.
             revision: The sender's own number for this file. A higher number than the stored one replaces the
                 document, and a lower one never does.
@@ -70,7 +70,7 @@ class Imports(ImportProblems):
             Aborted: The document has been changed or deleted since `etag` was read.
             InvalidArgument: The file cannot be opened, or an argument is not valid.
         """
-        file, file_id = given_file(path, text, document_id)
+        file, file_id = given_file(path, text, document_id, details.case_id if details else "")
         header = ImportDocumentRequest(
             parent=corpus_name(corpus),
             document_id=file_id,

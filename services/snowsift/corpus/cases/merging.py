@@ -15,6 +15,8 @@ from snowsift.runtime.jobs.orm import Job
 from snowsift.v1 import corpus_pb2 as pb
 
 MERGE, UNDO = "merge cases", "undo merge"
+NEEDS_JOB = Job.kind == MERGE
+"""A merge's job stays, so that a replay of its request never repeats one that was undone."""
 
 
 def merge(runtime: Runtime, request: pb.MergeCasesRequest) -> Job:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from snowsift.documents import formats
+from snowsift.documents import formats, refusals
 from snowsift.documents.containers import versions
 from snowsift.documents.containers.sources import Source
 from snowsift.documents.containers.versions import Version
@@ -66,10 +66,17 @@ def current(sources: Sequence[Source], tell: Callable[[str], None] = lambda _: N
 
 def skipped(sources: Sequence[Source]) -> str:
     """Returns the remark on the messages that hold no document, if there are any."""
-    found = [source.file_id + source.place for source in sources if source.is_skipped]
-    if not found:
+    places = [(each.file_id + each.place, str(each.fault)) for each in sources if each.is_skipped]
+    if not places:
         return ""
-    return f"Skipped {count(len(found), 'message')} with no note, report or attachment, such as {found[0]}."
+    messages = count(len(places), "message")
+    remark = f"Skipped {messages} with no note, report or attachment, such as {places[0][0]}."
+    if merges := [place for place, cause in places if cause == refusals.MERGE_SKIPPED]:
+        remark += (
+            f" That leaves out {count(len(merges), 'merge')} of patients, such as {merges[0]}, which only "
+            "MLLP follows. Have an admin merge those cases."
+        )
+    return remark
 
 
 def _with_two_people_refused(sources: Sequence[Source]) -> Iterator[Source]:

@@ -206,7 +206,7 @@ class Unpacker:
             version.id if version else f"{holder.document_id}/{number}",
             sent.details.SerializeToString(),
             holder.place + sent.place,
-            fault if sent.is_document else refusals.no_document(),
+            fault if sent.is_document else refusals.no_document(sent.fault),
             file_name=file_name,
             chunks=self._spooling(sent.content),
             file_id=holder.file_id,
@@ -261,7 +261,7 @@ def _only_document(holder: Source, sent: SentDocument) -> Source:
     One that has a fault goes in as any unreadable file does, and so is listed with the cause.
     """
     if not sent.is_document:
-        return replace(holder, fault=refusals.no_document(), record_if_unreadable=False)
+        return replace(holder, fault=refusals.no_document(sent.fault), record_if_unreadable=False)
     version = versions.version_of(sent)
     return replace(
         holder,

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 
 import grpc
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from snowsift.errors import FailedPrecondition, Unavailable
 from snowsift.inference.cases import columns, queries, rows, waiting
 from snowsift.inference.cases.orm import CaseDocument, CaseRow
 from snowsift.inference.cases.table import CATCHING_UP, CaseTable, View
+from snowsift.inference.outbound import patients
 from snowsift.inference.outbound.observations import CaseObservations
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.server.translation import Translation
@@ -82,6 +84,7 @@ def page(
         runtime.peers, view.corpus, [id_ for own in ids.values() for id_ in own]
     )
     name_of, cases = Translation(runtime.database).name, []
+    patient_of = cache(partial(patients.present_id, runtime.peers, view.corpus))
     for row in listed.rows:
         own = [documents[id_] for id_ in ids[row.case_id, row.document_id] if id_ in documents]
         is_waiting = any(
@@ -89,7 +92,7 @@ def page(
         )
         if is_waiting or len(own) != row.document_count or not all(cell.state for cell in row.filled_cells):
             raise unsettled()
-        cases.append(CaseObservations(row, own, table, name_of, include_passages))
+        cases.append(CaseObservations(row, own, table, name_of, patient_of, include_passages))
     return cases, listed.next_page_token
 
 

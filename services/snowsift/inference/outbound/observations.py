@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from snowsift import names
+from snowsift.inference.outbound import patients
 from snowsift.presentation.rows import plain, word
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
@@ -24,6 +25,7 @@ _NAMESPACE = uuid.UUID("6f1d2c58-3b0e-4d7a-9a41-5c8e7b2f90d3")
 _OID = re.compile(r"[0-2](\.(0|[1-9][0-9]*))+")
 _UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _URI = re.compile("[A-Za-z][A-Za-z0-9+.-]*:[!-~]+")
+_URL = re.compile("https?://")
 _BY_PEOPLE = (FilledCell.STATE_CURATED, FilledCell.STATE_CORRECTED)
 
 
@@ -51,6 +53,8 @@ class CaseObservations:
     table: pb.CaseTableInfo
     name_of: Callable[[str], str]
     """This function gives a key's present name."""
+    patient_of: Callable[[str], str]
+    """This function gives the id that a patient's was merged into, or else the same."""
     include_passages: bool
 
     def __iter__(self) -> Iterator[Observation]:
@@ -110,7 +114,9 @@ class CaseObservations:
         # Keys outlast a rename, so neither the id nor the code ever changes.
         id_ = str(uuid.uuid5(_NAMESPACE, json.dumps([owner, column, row.case_id, row.document_id])))
         code = "/".join(filter(None, (names.last(names.corpus_of(owner)), names.last(owner), column)))
-        patient = _shared([each.details.metadata.get("patient", "") for each in self.documents])
+        patient = _shared(
+            [self.patient_of(each.details.metadata.get(patients.KEY, "")) for each in self.documents]
+        )
         components += [
             _component("case", valueString=row.case_id),
             _component("document-count", valueInteger=row.document_count),
@@ -173,7 +179,11 @@ def reference(kind: str, id_: str) -> Json | None:
         identifier["system"] = authority
     elif authority:
         identifier["assigner"] = {"display": authority}
-    return {"type": kind, "identifier": identifier, "display": id_}
+    elif _URL.match(value):
+        identifier["system"] = "urn:ietf:rfc:3986"
+    # An Observation may not refer to a report or a Composition, so those are named without a type.
+    is_other = re.search("(^|/)(DiagnosticReport|Composition|Binary)/", value)
+    return {**({} if is_other else {"type": kind}), "identifier": identifier, "display": id_}
 
 
 def _result(status: int) -> Json:

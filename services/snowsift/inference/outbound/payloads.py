@@ -15,7 +15,7 @@ from snowsift.inference.cases import waiting
 from snowsift.inference.cases.orm import CaseDocument, CaseRow, CaseTableState
 from snowsift.inference.cases.table import View
 from snowsift.inference.orm import FeedEntry
-from snowsift.inference.outbound import fhir
+from snowsift.inference.outbound import fhir, patients
 from snowsift.inference.outbound.observations import CaseObservations, Json
 from snowsift.inference.outbound.orm import SentItem, Subscription
 from snowsift.inference.outbound.reading import FeedReader
@@ -25,6 +25,7 @@ from snowsift.runtime.server.translation import Translation
 from snowsift.runtime.storage.database import batched
 from snowsift.v1 import subscription_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
+from snowsift.v1.filling_pb2 import FilledCell
 from snowsift.v1.inference_pb2 import ListCaseRowsRequest
 
 _OBSERVATION, _LACKING = "Observation/", "lacking"
@@ -111,6 +112,8 @@ class Payloads:
     def _touched(self, subscription: Subscription, entries: Sequence[FeedEntry]) -> set[str]:
         """Returns the cases that the entries name, and those that their documents are or were in."""
         ids = {entry.document_id for entry in entries} - {""}
+        for merged in {entry.case_id for entry in entries if entry.case_id and entry.other_case_id}:
+            ids.update(patients.documents_of(self._runtime.peers, subscription.corpus, merged))
         items = SentItem.item.in_(list(map(names.storage_key, ids)))
         were_in = sa.select(SentItem.subject).filter_by(subscription_id=subscription.id).where(items)
         own = CaseDocument.corpus == subscription.corpus, CaseDocument.document_id.in_(ids)
@@ -162,19 +165,17 @@ class Payloads:
 
 
 def _remove_passages(message: Message) -> None:
-    """Takes out the words of every occurrence. A sentence's id goes too, since it can confirm a guess."""
-    for each in _occurrences(message):
-        each.text = each.section = each.sentence_id = ""
-
-
-def _occurrences(message: Message) -> Iterator[Occurrence]:
+    """Takes out all words of the documents but a table's values, at any depth."""
     if isinstance(message, Occurrence):
-        yield message
-        return
+        # A sentence's id can confirm a guess.
+        message.text = message.section = message.sentence_id = ""
+    elif isinstance(message, FilledCell):
+        # These are any names and numbers that the model met, such as a birth date.
+        message.ClearField("alternatives")
     for descriptor, value in message.ListFields():
         if descriptor.message_type and not descriptor.message_type.GetOptions().map_entry:
             for item in value if descriptor.is_repeated else [value]:
-                yield from _occurrences(item)
+                _remove_passages(item)
 
 
 def _encoded(value: Json) -> bytes:

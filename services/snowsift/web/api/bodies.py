@@ -58,7 +58,9 @@ async def read(request: Request, method: Method, stack: AsyncExitStack) -> Any:
     elif method.file_field and kind == "application/x-www-form-urlencoded":
         # That is what `curl -d @FILE` sends, and it takes the line ends out of the file.
         raise HTTPException(
-            415, "Give the body's Content-Type. With curl, send a file with -F file=@PATH or --data-binary."
+            415,
+            "Give the body's Content-Type. With curl, send a file with -F file=@PATH, or with "
+            "-H 'Content-Type: application/octet-stream' --data-binary @PATH.",
         )
     else:
         body = stack.enter_context(tempfile.SpooledTemporaryFile(SMALL_BYTES))  # noqa: SIM115

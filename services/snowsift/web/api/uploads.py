@@ -1,6 +1,5 @@
 """This module turns the files of an HTTP request into the stream of messages that a call takes."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import partial
 from os import SEEK_END
 from typing import IO, Any
 
+from snowsift import names
 from snowsift.errors import InvalidArgument
 from snowsift.runtime.rpc.uploading import CHUNK_BYTES
 from snowsift.v1.gwas_pb2 import GwasFilePiece
@@ -32,12 +32,6 @@ class Upload:
     @property
     def size(self) -> int:
         return self.file.seek(0, SEEK_END)
-
-    def digest(self) -> str:
-        digest = hashlib.sha256()
-        for chunk in self.chunks():
-            digest.update(chunk)
-        return digest.hexdigest()[:16]
 
     def chunks(self) -> Iterator[bytes]:
         # gRPC reads these on its own thread, even after the call has ended and the file is closed.
@@ -66,7 +60,8 @@ def _header(request: Any, upload: Upload) -> Any:
     header, fields = type(request)(), request.DESCRIPTOR.fields_by_name
     defaults = {"file_name": upload.name, "size_bytes": upload.size, "encoding": upload.charset}
     if "document_id" in fields and not request.document_id:
-        defaults["document_id"] = request.file_name or upload.name or upload.digest()
+        case = request.details.case_id if "details" in fields else ""
+        defaults["document_id"] = request.file_name or upload.name or names.content_id(upload.chunks(), case)
     for name in defaults.keys() & fields.keys():
         setattr(header, name, defaults[name])
     header.MergeFrom(request)

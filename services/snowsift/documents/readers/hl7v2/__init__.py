@@ -7,7 +7,7 @@ from pathlib import Path
 from snowsift.documents import refusals
 from snowsift.documents.containers.messages import SentDocument
 from snowsift.documents.model import ParsedDocument
-from snowsift.documents.readers.hl7v2 import corrections, segments
+from snowsift.documents.readers.hl7v2 import corrections, merges, segments
 from snowsift.documents.readers.hl7v2.documents import Document, documents
 from snowsift.documents.readers.plain_text import check_line_count
 from snowsift.errors import UnreadableFile
@@ -45,7 +45,8 @@ def split(path: Path, encoding: str) -> Iterator[SentDocument]:
         for number, document in enumerate(found, 1):
             yield document.as_sent(place + f" document {number}" * (len(found) > 1), message.fault)
         if not found:
-            yield SentDocument("", b"", place=place, is_document=False)
+            fault = refusals.MERGE_SKIPPED if merges.is_merge(message) else ""
+            yield SentDocument("", b"", place=place, fault=fault, is_document=False)
 
 
 def batch(files: Iterable[tuple[bytes, str]]) -> bytes:

@@ -15,7 +15,7 @@ from snowsift.v1.corpus_pb2 import DocumentDetails
 
 _RESULTS = ("ORU", "OUL", "ORF")
 _ORDERS = ("ORM", "OMG", "OMI", "OML", "ORR", "ORG", "ORI", "ORL", "OSU")
-_MERGES = ("A18", "A34", "A36", "A40", "A47")
+RECORD_NUMBERS, NO_PATIENTS = ("MR", "MRN"), ("SS", "SSN", "AN", "VN")
 _TEXT = ("OBX", "NTE")
 _ADDENDA, _EDITS, _REPLACEMENTS = ("T05", "T06"), ("T07", "T08"), ("T09", "T10")
 _UNSIGNED = ("DI", "DO", "IP", "IN", "PA")
@@ -41,11 +41,11 @@ def documents(message: Message) -> Iterator["Document"]:
     leaders = {"MDM": ["TXA"], **dict.fromkeys(_RESULTS, ("ORC", "OBR"))}.get(header.value(9), ())
     if header.value(9) in _ORDERS and any(map(_cancels, message.segments)):
         leaders = ["ORC"]
-    for patient in _cut(message.segments[1:], ["PID"], "PID"):
+    for patient in cut(message.segments[1:], ["PID"], "PID"):
         start = next((at for at, each in enumerate(patient) if each.name in leaders), len(patient))
         shared = [header, *(each for each in patient[:start] if each.name not in _TEXT)]
         by_id: dict[str, list[Segment]] = {}
-        for part in _with_specimens(shared, _cut(patient[start:], leaders, leaders[-1] if leaders else "")):
+        for part in _with_specimens(shared, cut(patient[start:], leaders, leaders[-1] if leaders else "")):
             own = Document([*shared, *part])
             by_id.setdefault(own.given_id or str(len(by_id)), []).extend(part)
         for number, part in enumerate(by_id.values()):
@@ -54,23 +54,10 @@ def documents(message: Message) -> Iterator["Document"]:
                 yield document
 
 
-def is_merge(message: Message) -> bool:
-    """Returns whether a message merges patients, or changes a patient's number."""
-    header = message.segments[0]
-    events = (each.value(1) for each in message.segments if each.name == "EVN")
-    return header.value(9) == "ADT" and (header.value(9, 2) or next(events, "")) in _MERGES
-
-
-def merges(message: Message) -> list[tuple[str, str]]:
-    """Returns each prior case with the one that stays. Either is empty where the message lacks it."""
-    patients = _cut(message.segments[1:], ["PID"], "PID")
-    return [pair for patient in patients for pair in Document([message.segments[0], *patient]).merges()]
-
-
 def _rank(segment: Segment, field: int, repeat: int) -> int:
     """Returns 0 for a record number, 2 for a number that is no patient's own, and otherwise 1."""
     kind = segment.value(field, 5, repeat=repeat)
-    return 0 if kind in ("MR", "MRN") else 2 if kind in ("SS", "SSN", "AN", "VN") else 1
+    return 0 if kind in RECORD_NUMBERS else 2 if kind in NO_PATIENTS else 1
 
 
 def _with_specimens(shared: Sequence[Segment], orders: list[list[Segment]]) -> Iterator[list[Segment]]:
@@ -88,7 +75,7 @@ def _cancels(segment: Segment) -> bool:
     return segment.value(1).upper() in _CANCELLED or segment.value(5).upper() == "CA"
 
 
-def _cut(segments: Sequence[Segment], starts: Sequence[str], leader: str) -> list[list[Segment]]:
+def cut(segments: Sequence[Segment], starts: Sequence[str], leader: str) -> list[list[Segment]]:
     """Returns runs that each have one leader. The next begins at a segment that is named in `starts`."""
     runs, has_leader = [list[Segment]()], False
     for segment in segments:
@@ -176,7 +163,7 @@ class Document:
         addendum_to = parent if self._event in _ADDENDA and parent != own else ""
         if not addendum_to and self._content and self._is_addendum:
             own, addendum_to, aliases = f"{own}{ADDENDUM}{self._digest()}", own, set()
-        visit = self._number(self._pv1, 19, 0, "") or self._number(self._pid, 18, 0, "")
+        visit = self.number(self._pv1, 19, 0, "") or self.number(self._pid, 18, 0, "")
         details = DocumentDetails(case_id=self._patient, type=self._type[:_LONGEST_DETAIL], date=self._date)
         details.metadata.update({"encounter": visit} if visit else {})
         return SentDocument(
@@ -198,19 +185,10 @@ class Document:
             is_partial=self._is_partial,
         )
 
-    def merges(self) -> Iterator[tuple[str, str]]:
-        """Yields each record number of MRG-1 with that of PID-3 from its authority, or else the patient's."""
-        usual = self._patient.rpartition("|")[0]
-        kept = {each.rpartition("|")[0]: each for each in reversed(self._record_numbers(self._pid, 3, usual))}
-        segments = (each for each in self._segments if each.name == "MRG")
-        for prior in [id_ for each in segments for id_ in self._record_numbers(each, 1, usual)] or [""]:
-            yield prior, kept.get(prior.rpartition("|")[0], self._patient)
-
-    def _record_numbers(self, segment: Segment, field: int, authority: str) -> list[str]:
-        """Returns the numbers that are marked as record numbers, or else the first that may be one."""
-        given = (at for at in segment.repeats(field) if segment.value(field, repeat=at))
-        ranked = [(_rank(segment, field, at), self._number(segment, field, at, authority)) for at in given]
-        return [id_ for rank, id_ in ranked if rank == 0] or [id_ for rank, id_ in ranked if rank == 1][:1]
+    @property
+    def usual_authority(self) -> str:
+        """Returns the authority of a patient's number that names none."""
+        return self._facility or self._system
 
     @property
     def _is_partial(self) -> bool:
@@ -240,7 +218,7 @@ class Document:
         value = segment.value(field) or segment.value(field, 3) or segment.value(field, 2)
         return qualified(value, self._authority(segment, field) or authority or self._system)
 
-    def _number(self, segment: Segment, field: int, repeat: int, default: str) -> str:
+    def number(self, segment: Segment, field: int, repeat: int, default: str) -> str:
         """Returns a patient's or a visit's number, with the authority or else the facility that gave it."""
         places = ((4, 2), (4, 1), (6, 2), (6, 1))
         authority = next(filter(None, (segment.value(field, *place, repeat) for place in places)), default)
@@ -251,7 +229,7 @@ class Document:
         """Returns the medical record number, or else the first number that is no social security number."""
         rank = partial(_rank, self._pid, 3)
         places = [*((3, repeat) for repeat in sorted(self._pid.repeats(3), key=rank)), (2, 0), (4, 0)]
-        numbers = (self._number(self._pid, *place, self._facility or self._system) for place in places)
+        numbers = (self.number(self._pid, *place, self.usual_authority) for place in places)
         return next(filter(None, numbers), "")
 
     @property

@@ -30,6 +30,10 @@ _CHARACTER_SETS = (
     | dict.fromkeys(("ISO IR87", "ISO IR159", "JIS X 0202"), "iso-2022-jp")
     | {f"8859/{part}": f"iso-8859-{part}" for part in range(1, 17)}
 )
+_OTHER_CHARACTER_SET = (
+    "The text is damaged, or is not in the character set of MSH-18, by default UTF-8 or Windows-1252. Have "
+    "its sender name the right one there. For a file, you can name its encoding instead (--encoding)."
+)
 _LAYOUT = {"br": "\n", "ce": "\n", "sp": "\n\n", "sk": " "}
 
 
@@ -187,6 +191,8 @@ def _message(number: int, data: bytes, encoding: str, is_decoded: bool, is_cut: 
     except UnreadableFile as error:
         # The headers still name the patient whose document is missing.
         text, fault = data.decode(errors="replace"), error.message
+        if error.reason == "TEXT_NOT_UTF8" and "MSH-18" not in fault:
+            fault = _OTHER_CHARACTER_SET
     if is_cut:
         fault = refusals.truncated("message").message
     return Message(number, [Segment(line, syntax) for line in _lines(text, delimiters[0])], fault)

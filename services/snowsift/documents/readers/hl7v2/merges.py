@@ -1,0 +1,95 @@
+"""This module finds the patients that an ADT message merges, or between which it moves a visit."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from snowsift.documents.containers.messages import qualified
+from snowsift.documents.readers.hl7v2.documents import NO_PATIENTS, RECORD_NUMBERS, Document, cut
+from snowsift.documents.readers.hl7v2.segments import Message, Segment
+
+_MERGES = ("A18", "A30", "A34", "A36", "A39", "A40", "A47")
+_MOVES = ("A44", "A45")
+# Licences, passports and insurers' numbers name no record, and a family may share one.
+_NO_RECORDS = (*NO_PATIENTS, "DL", "PPN", "MA", "MB", "MC", "SN")
+
+
+class _Number(NamedTuple):
+    value: str
+    kind: str
+    authority: str
+    """The authority is spelt as in a case's id, and so by its OID if it has one."""
+    namespace: str
+    oid: str
+
+    @property
+    def case_id(self) -> str:
+        return qualified(self.value, self.authority)
+
+    def shares_authority(self, other: "_Number") -> bool:
+        """Returns whether one authority gave both, though only one of them may have its OID."""
+        by_name = self.namespace == other.namespace != "" and not (self.oid and other.oid)
+        return by_name or self.authority == other.authority
+
+
+def is_merge(message: Message) -> bool:
+    """Returns whether a message merges patients, or changes a patient's number."""
+    return _event(message) in _MERGES
+
+
+def is_move(message: Message) -> bool:
+    """Returns whether a message moves a visit or an account to another patient."""
+    return _event(message) in _MOVES
+
+
+def pairs(message: Message) -> list[tuple[str, str]]:
+    """Returns each prior case with the one that stays. Both are empty where the message lacks either."""
+    header, *rest = message.segments
+    found = (pair for patient in cut(rest, ["PID"], "PID") for pair in _pairs(header, patient))
+    return list(dict.fromkeys(found))
+
+
+def _event(message: Message) -> str:
+    header = message.segments[0]
+    events = (each.value(1) for each in message.segments if each.name == "EVN")
+    return (header.value(9, 2) or next(events, "")) if header.value(9) == "ADT" else ""
+
+
+def _pairs(header: Segment, patient: list[Segment]) -> Iterator[tuple[str, str]]:
+    """Yields each number of MRG-1 with its like in PID-3, since a note may bear any one of them."""
+    document = Document([header, *patient])
+
+    def numbers(name: str, field: int, authority: str) -> list[_Number]:
+        segments = (each for each in patient if each.name == name)
+        found = [number for each in segments for number in _numbers(document, each, field, authority)]
+        return sorted(found, key=lambda each: each.kind not in RECORD_NUMBERS)
+
+    present = numbers("PID", 3, document.usual_authority) or numbers("PID", 2, document.usual_authority)
+    retired = numbers("MRG", 1, present[0].authority) if present else []
+    if not retired:
+        yield "", ""
+    # Some senders go on listing a retired number in PID-3.
+    staying = sorted(present, key=lambda each: any(_is_same(each, prior) for prior in retired))
+    for prior in retired:
+        alike = [each for each in staying if each.shares_authority(prior)]
+        choices = [each for each in alike if each.kind == prior.kind]
+        if prior.kind in RECORD_NUMBERS or prior is retired[0]:
+            choices += [*alike, *present]
+        for kept in choices[:1]:
+            if not _is_same(kept, prior):
+                yield prior.case_id, kept.case_id
+                if kept in alike:
+                    # The notes will have spelt the authority as PID-3 does.
+                    yield qualified(prior.value, kept.authority), kept.case_id
+
+
+def _numbers(document: Document, segment: Segment, field: int, authority: str) -> Iterator[_Number]:
+    for at in segment.repeats(field):
+        places = ((1, 1), (5, 1), (4, 1), (4, 2))
+        value, kind, namespace, oid = (segment.value(field, *place, at) for place in places)
+        if value and kind not in _NO_RECORDS:
+            spelt = document.number(segment, field, at, authority).removesuffix(value).removesuffix("|")
+            yield _Number(value, kind, spelt, namespace, oid)
+
+
+def _is_same(one: _Number, other: _Number) -> bool:
+    return one.value == other.value and one.shares_authority(other)
