@@ -3,7 +3,7 @@ import sqlalchemy as sa
 
 from snowsift import names
 from snowsift.client import Client
-from snowsift.errors import FailedPrecondition, PermissionDenied
+from snowsift.errors import FailedPrecondition, InvalidArgument, PermissionDenied
 from snowsift.runtime.access.gate import Gate
 from snowsift.runtime.access.log import AccessLog, document_of
 from snowsift.runtime.access.orm import AccessRecord
@@ -58,6 +58,20 @@ def test_it_records_who_read_answered_exported_promoted_and_deleted_what(
     }
     rows = snowsift.rows("access-log", corpus, "--limit", 0)
     assert "blood pressure" not in str(rows) and all(row["request_id"] and row["credential"] for row in rows)
+
+
+def test_its_filters_forgive_letter_case_and_stray_spaces(admin, corpus):
+    for name in ("Letter.txt", "Other.txt", "other.txt"):
+        put(admin, corpus, name, HARMLESS)
+
+    def documents(**filters):
+        return {id_ for each in admin.access_log(corpus, **filters) for id_ in each.document_ids}
+
+    user = next(admin.access_log(corpus)).user
+    assert documents(document_id="letter.TXT ", action="Import ", user=f"{user.upper()} ") == {"Letter.txt"}
+    assert documents(document_id="other.txt", action="import") == {"other.txt"}
+    with pytest.raises(InvalidArgument, match=r"one of: answer, .*import"):
+        documents(action="improt")
 
 
 @pytest.mark.parametrize("spelling", ["ward%2Fa.txt", "ward/a.txt"])

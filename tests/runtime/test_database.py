@@ -30,6 +30,18 @@ def test_the_migrations_give_exactly_the_declared_tables_also_when_run_at_once(d
         assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == schema.revisions()[-1]
 
 
+@pytest.mark.parametrize("transaction", ["read", "write"])
+def test_a_query_that_is_left_unread_keeps_no_later_one_from_seeing_new_rows(database, transaction):
+    schema.migrate(database)
+    add_corpora(database, ["a", "b", "c"])
+    with getattr(database, transaction)() as session:
+        unread = session.scalars(sa.select(Corpus.name))
+    add_corpora(other := Database(database.engine.url), ["d"])
+    other.engine.dispose()
+    assert unread and len(database.scalars(sa.select(Corpus.name))) == 4
+    add_corpora(database, ["e"])
+
+
 def test_an_earlier_feed_keeps_its_entries_and_gains_their_documents(database):
     schema.migrate(database, "0001")
     changes = [

@@ -800,9 +800,11 @@ class ListAccessLogRequest(_message.Message):
     user: _builtins.str
     """Only this user's calls."""
     action: _builtins.str
-    """Only this action."""
+    """Only this action. An unknown one is refused."""
     document_id: _builtins.str
-    """Only the calls that named this document."""
+    """Only the calls that named this document. Unless an entry has exactly this id, letter case and
+    stray spaces are ignored.
+    """
     page_size: _builtins.int
     """At most this many entries. By default 100, and no more than 500."""
     page_token: _builtins.str

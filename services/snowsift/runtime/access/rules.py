@@ -83,6 +83,7 @@ _METHODS = {
     Rule(ANY_ROLE, "sign-in", Scope.CALLER): "CreateSession EndSession",
 }
 RULES = {method: rule for rule, methods in _METHODS.items() for method in methods.split()}
+ACTIONS = sorted({rule.action for rule in _METHODS} - {""})
 
 
 def of(service: str, method: str) -> Rule | None:

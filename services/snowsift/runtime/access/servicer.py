@@ -2,14 +2,16 @@
 
 import re
 import time
+from typing import Any
 
 import grpc
 import sqlalchemy as sa
 from google.protobuf.empty_pb2 import Empty
+from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
-from snowsift.runtime.access import users
+from snowsift.runtime.access import rules, users
 from snowsift.runtime.access.directory import Directory, add_token, known_as, spellings, tokens_of
 from snowsift.runtime.access.log import AccessLog
 from snowsift.runtime.access.orm import AccessRecord, Grant, Token
@@ -117,20 +119,35 @@ class AccessServicer(AccessServiceServicer):
         query = sa.select(AccessRecord).where(AccessRecord.time >= request.start_time.ToNanoseconds() / 1e9)
         if (corpus := _corpus(request.parent)) != names.EVERY_CORPUS:
             query = query.filter_by(corpus=corpus)
-        if request.action:
-            query = query.filter_by(action=_name(request.action, "action"))
-        if request.document_id:
-            line = f"\n{names.checked_document_id(request.document_id)}\n"
-            # Not LIKE, which SQLite takes without regard to case.
-            query = query.where(sa.func.replace(AccessRecord.documents, line, "") != AccessRecord.documents)
+        if action := request.action.strip().lower():
+            if action not in rules.ACTIONS:
+                raise InvalidArgument(f"The action is one of: {', '.join(rules.ACTIONS)}.", field="action")
+            query = query.filter_by(action=action)
         self._log.flush()
         with self._database.read() as session:
-            if request.user:
-                logged = session.scalars(sa.select(AccessRecord.user).distinct())
-                query = query.where(AccessRecord.user.in_(spellings(logged, _name(request.user, "user"))))
+            if request.document_id:
+                query = _about_document(session, query, names.checked_document_id(request.document_id))
+            if user := request.user.strip():
+                logged = session.scalars(sa.select(AccessRecord.user).distinct()).all()
+                query = query.where(AccessRecord.user.in_(spellings(logged, _name(user, "user"))))
             rows, token = requests.page_of_rows(session, query, AccessRecord.id, request, newest_first=True)
         entries, token = requests.shortened(list(map(_entry, rows)), [row.id for row in rows], token)
         return pb.ListAccessLogResponse(entries=entries, next_page_token=token)
+
+
+def _about_document(session: Session, query: sa.Select[AccessRecord], id_: str) -> sa.Select[AccessRecord]:
+    """Keeps the entries on a document. Unless one has exactly that id, case and spaces are ignored."""
+
+    def naming(documents: Any, line: str) -> sa.Select[AccessRecord]:
+        # Not LIKE, which SQLite takes without regard to case.
+        return query.where(sa.func.replace(documents, line, "") != documents)
+
+    exact = naming(AccessRecord.documents, f"\n{id_}\n")
+    if session.scalar(exact.limit(1)):
+        return exact
+    # The databases fold only ASCII.
+    folded = id_.strip().encode().lower().decode()
+    return naming(sa.func.lower(AccessRecord.documents), f"\n{folded}\n")
 
 
 def _corpus(name: str) -> str:

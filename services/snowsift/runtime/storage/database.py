@@ -317,11 +317,13 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     if url.get_backend_name() == "sqlite" and url.database:
         # A new connection must parse every table's definition, and each statement, again.
         pool: dict[str, Any] = {"pool_size": 16, "max_overflow": -1, "pool_use_lifo": True}
-        engine = sa.create_engine(url, connect_args={"timeout": 60}, **pool, **common)
+        options = {"timeout": 60, "factory": sqlite_files.Connection}
+        engine = sa.create_engine(url, connect_args=options, **pool, **common)
         sqlite_files.restrict(Path(url.database))
         sa.event.listen(engine, "do_connect", partial(_create_sqlite, Path(url.database)))
         sa.event.listen(engine, "connect", _configure_sqlite)
         sa.event.listen(engine, "begin", _begin_sqlite)
+        sa.event.listen(engine, "reset", lambda connection, *_: connection.close_cursors())
         sa.event.listen(engine, "do_executemany", sqlite_files.insert_together)
         return engine
     if url.get_backend_name() in ("postgresql", "postgres"):

@@ -6,6 +6,8 @@ import sqlite3
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
+from weakref import WeakSet
 
 from snowsift.system import privacy
 
@@ -13,6 +15,25 @@ _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _DAMAGE_MESSAGES = ("Could not decode to UTF-8", "no such table", "unsupported file format")
 _INSERT = re.compile(r"(INSERT [^?]* VALUES )(\([?, ]+\))([^?]*)")
 _ROWS_AT_ONCE = 200
+
+
+class Connection(sqlite3.Connection):
+    """A Connection knows its cursors, since one with unread rows outlasts its transaction.
+
+    Until that is closed, later queries on the connection see the old rows, and no write can begin.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors = WeakSet[sqlite3.Cursor]()
+
+    def cursor(self, *arguments: Any) -> Any:
+        self._cursors.add(made := super().cursor(*arguments))
+        return made
+
+    def close_cursors(self) -> None:
+        for cursor in list(self._cursors):
+            cursor.close()
 
 
 def insert_together(
