@@ -65,6 +65,11 @@ class Pod(Server):
         assert done.returncode == 0, done.stdout + done.stderr
         return (done.stdout + done.stderr).decode()
 
+    def mount_again(self):
+        """Brings a Secret's new content into the Pod's volumes, as a kubelet does."""
+        for mount in self._main["volumeMounts"]:
+            Pod._mounted(self, mount)
+
     def command(self):
         return self._command(self._main)
 

@@ -53,7 +53,7 @@ def test_the_pods_take_a_new_token_from_their_secret(release, admin):
     for listed in (f"{old},{new}", f"{new},{old}", new):
         machine.secret["SNOWSIFT_TOKEN"] = listed
         for pod in release.pods.values():
-            pod.environment()  # Mounts the Secret again.
+            pod.mount_again()
         time.sleep(watched.LOOK_SECONDS)
         assert is_taken(new) and is_taken(old) == (old in listed)
     put(admin, admin.create_corpus("rotated"), "a.txt", UNRECORDED)
