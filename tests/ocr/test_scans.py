@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from snowsift.ocr.reader import Reader
 from snowsift.ocr.scan.images import ImageDocument
@@ -170,6 +170,19 @@ def test_dust_is_blank_but_scribble_is_poor(tmp_path: Path) -> None:
     pages = read(save_scan(tmp_path / "a.tif", [dusty, scribbled]))
     assert [(page.poor, page.error) for page in pages] == [(False, ""), (True, "")]
     assert words(pages[0]) == ""
+
+
+def test_a_black_or_blurred_page_is_poor_and_a_shaded_blank_one_is_not(tmp_path: Path) -> None:
+    printed, blank = (Image.new("L", (1700, 2200), 250) for _ in range(2))
+    for top in range(200, 750, 55):
+        ImageDraw.Draw(printed).text((150, top), "There is no pulse in the chart. " * 3, 0, font_size=32)
+    marks = ImageDraw.Draw(blank)
+    marks.rectangle((0, 0, 300, 2200), 200)
+    for top in (730, 1460):
+        marks.line((0, top, 1700, top), 228, 3)
+    blurred = printed.filter(ImageFilter.GaussianBlur(7))
+    images = [blurred, blurred.rotate(90, expand=True), Image.new("L", (1700, 2200)), blank]
+    assert [page.poor for page in read(save_scan(tmp_path / "a.tif", images))] == [True, True, True, False]
 
 
 def test_a_damaged_frame_does_not_lose_the_others(tmp_path: Path) -> None:

@@ -1,6 +1,9 @@
 """Filters take what people type: any letter case and stray spaces. One that can match nothing is refused."""
 
+import io
+
 import pytest
+from PIL import Image
 
 from snowsift.client import InvalidArgument
 from snowsift.corpus_access import reading
@@ -8,7 +11,7 @@ from snowsift.presentation import outcomes
 from snowsift.text.identity import sentence_id
 from snowsift.v1.corpus_pb2 import DocumentCriteria
 from snowsift.v1.inference_pb2 import CaseRowCriteria
-from tests.support import HARMLESS, UNRECORDED, new_concept, put, start_put
+from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
 
 WARD = r"Süd (Οδός) 3.a\d+ [x]"
 
@@ -57,3 +60,14 @@ def test_files_that_failed_are_counted_apart_and_an_earlier_copy_is_named(client
     assert (
         outcomes.holdings(client.corpus(corpus)) == "1 document with 1 sentence, and 1 that could not be read"
     )
+
+
+@only_on_sqlite
+def test_a_scan_that_gives_nothing_does_not_displace_a_copy_with_text(client, corpus):
+    Image.new("L", (850, 1100)).save(black := io.BytesIO(), "PNG")
+    put(client, corpus, "a", HARMLESS)
+    with pytest.raises(InvalidArgument, match=r"no sentence\. Page 1: It read badly"):
+        put(client, corpus, "a", black.getvalue(), replace=True)
+    assert client.read_document(corpus, "a").text.strip() == HARMLESS
+    assert "earlier copy is still in use" in reading.unread_in(client.document(corpus, "a"))
+    assert "read badly" in reading.unread_in(put(client, corpus, "b", black.getvalue()).document)

@@ -6,8 +6,8 @@ from snowsift.corpus.uploads import Upload
 from snowsift.corpus.vectors import encoders, encoding
 from snowsift.corpus_access.context import Runtime
 from snowsift.corpus_access.embedder import MISMATCH
-from snowsift.corpus_access.reading import SegmentedFile
-from snowsift.errors import Cancelled, FailedPrecondition, Unavailable
+from snowsift.corpus_access.reading import SegmentedFile, unread
+from snowsift.errors import Cancelled, FailedPrecondition, Unavailable, UnreadableFile
 from snowsift.internal.v1.ocr_pb2 import InspectFileRequest, PageList, ReadPagesRequest
 from snowsift.runtime.jobs.ledger import Step
 from snowsift.runtime.jobs.orm import Job
@@ -89,9 +89,20 @@ class Importer:
             pages.append(response.page)
         return pages
 
+    def _check_displaces_no_text(self, upload: Upload, file: SegmentedFile) -> None:
+        """Fails a file of which nothing could be read, if its document has text, which then stays in use."""
+        with self._runtime.database.read() as session:
+            corpus = catalog.get_corpus(session, upload.corpus)
+            _, stored = catalog.find_document(session, corpus, upload.document_id)
+        # A sender's correction says that the earlier text is wrong, whatever it brings.
+        if stored and stored.occurrence_count and not upload.fingerprint:
+            raise UnreadableFile(f"It gave no sentence. {unread('', file.problems)}", reason="FILE_DAMAGED")
+
     def _commit(self, run: Run, upload: Upload, pages: Spool[Page], media_type: str) -> None:
         runtime = self._runtime
         file = SegmentedFile.of(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
+        if file.problems and not file.sentences:
+            self._check_displaces_no_text(upload, file)
         corpus = encoders.settled(runtime, upload.corpus)
         wanted = encoders.in_use(runtime, corpus)
         try:

@@ -1,6 +1,7 @@
 """This module measures, scales and rotates the image of a page before OCR."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter
 
@@ -16,6 +17,10 @@ _MAX_ENLARGEMENT = 3
 _MAX_SKEW = 15
 _MIN_SKEW = 0.6
 """Tesseract copes with a smaller skew, and rotating a page blurs it."""
+
+_DARK, _BAND_DEPTH = 64, 12
+_BAND, _BANDED_SHARE = 15, 0.015
+"""A band is up to this many pixels wide on a page of 500, and folds cover less than this share of a page."""
 
 _QUARTER_TURNS = {
     90: Image.Transpose.ROTATE_270,
@@ -61,6 +66,19 @@ def find_ink(image: Image.Image) -> NDArray[np.bool_]:
     ink = np.asarray(ImageChops.subtract(small.filter(ImageFilter.BoxBlur(6)), small)) > 30
     rim = min(ink.shape) // 30
     return ink[rim : ink.shape[0] - rim, rim : ink.shape[1] - rim]
+
+
+def is_obscured(image: Image.Image) -> bool:
+    """Returns whether a page without words is dark, or has the grey bands of print that is out of focus.
+
+    A band is darker than both its sides. So shadows, borders and punch holes do not count.
+    """
+    small = np.asarray(image.reduce(max(1, round(max(image.size) / 500))))
+    paper = np.pad(small, _BAND - 1, mode="edge")
+    for extreme in (np.max, np.min):
+        for axis in (0, 1):
+            paper = extreme(sliding_window_view(paper, _BAND, axis), axis=-1)
+    return bool(np.median(small) < _DARK or (paper - small > _BAND_DEPTH).mean() > _BANDED_SHARE)
 
 
 def find_skew(ink: NDArray[np.bool_]) -> float:
