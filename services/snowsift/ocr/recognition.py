@@ -105,7 +105,7 @@ def recognize(scan: Scan, engine: Tesseract, timeout: float, stop: Event) -> Pag
     deadline = time.monotonic() + timeout
     if not isinstance(scan, insets.PageWithInsets):
         page = _recognize(scan, engine, deadline, stop)
-        if not page.poor and not any(len(line.text) > 3 for each in page.paragraphs for line in each.lines):
+        if not page.poor and page.confidence < _POOR_CONFIDENCE:
             page.poor = preprocessing.is_obscured(scan.image)
         page.unread_cause = scan.unread_cause if isinstance(scan, PdfScan) else ""
         return page

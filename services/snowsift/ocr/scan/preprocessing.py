@@ -69,7 +69,7 @@ def find_ink(image: Image.Image) -> NDArray[np.bool_]:
 
 
 def is_obscured(image: Image.Image) -> bool:
-    """Returns whether a page without words is dark, or has the grey bands of print that is out of focus.
+    """Returns whether a page that gave no legible words is dark, or has the grey bands of blurred print.
 
     A band is darker than both its sides. So shadows, borders and punch holes do not count.
     """
