@@ -29,6 +29,7 @@ NAMES = (
     "case_table",
     "predict",
     "under_load",
+    "live_feed",
     "ocr_replicas",
     "key_press",
     "kills",

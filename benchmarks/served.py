@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -51,7 +52,7 @@ def served(home: Path, **settings: str) -> Iterator[Served]:
     }
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address, link = (server.stderr.readline().split()[-1] for _ in range(2))
+            address, link = islice((line.split()[-1] for line in server.stderr if "MLLP" not in line), 2)
             yield Served(address, link, server.pid, home)
         finally:
             server.terminate()
