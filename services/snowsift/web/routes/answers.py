@@ -15,6 +15,7 @@ from snowsift.runtime.access import users
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.snowball_pb2 import Answer, ListAnswersResponse, Origin
 from snowsift.web.context import PAGE_SIZE, Context
+from snowsift.web.disputes import Disputes, in_order
 from snowsift.web.fields import LARGEST, InQuery, filtered
 from snowsift.web.urls import CONCEPT
 
@@ -122,7 +123,9 @@ def past(
         token=token,
     )
     listed, refusal = filtered(page, ListAnswersResponse)
-    return context.show("answers.html", listed=listed, refusal=refusal, whose=whose, given=given)
+    return context.show(
+        "answers.html", listed=listed, refusal=refusal, whose=whose, given=given, disputes=Disputes(context)
+    )
 
 
 @router.get("/sentences/{sentence}")
@@ -144,6 +147,16 @@ def history(
 def agreement(context: Context, show: Literal["open", "all"] = "open") -> Response:
     progress = context.client.review_progress(context.concept)
     listed = list(islice(context.client.disagreements(context.concept, show_settled=show == "all"), 500))
+    ids = sorted({each.question.occurrence.sentence_id for each in listed})
+    standing = context.client.answers(context.concept, sentence_ids=ids, standing_only=True) if ids else ()
+    coverage = {answer.name: answer.coverage for answer in standing if not answer.place_only}
     return context.show(
-        "agreement.html", concept=progress.concept, progress=progress, listed=listed, show=show
+        "agreement.html",
+        concept=progress.concept,
+        progress=progress,
+        listed=listed,
+        covers=[
+            next((coverage[a.name] for a in in_order(each) if a.name in coverage), None) for each in listed
+        ],
+        show=show,
     )

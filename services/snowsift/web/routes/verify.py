@@ -13,6 +13,7 @@ from snowsift.v1.corpus_pb2 import DocumentCriteria
 from snowsift.v1.inference_pb2 import CaseRowCriteria
 from snowsift.v1.verification_pb2 import CaseQuestion, ExpressionCount
 from snowsift.web.context import Context, RequestContext
+from snowsift.web.disputes import Disputes
 from snowsift.web.fields import LARGEST, InQuery
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT, CORPUS
@@ -96,7 +97,14 @@ def question(context: Context, wanted: Wanted) -> Response:
         concepts, order=wanted.order, case=wanted.case, document_id=wanted.document
     )
     concept = context.client.concept(asked.question.concept or context.concept)
-    return context.show("_case_question.html", concept=concept, asked=asked, wanted=wanted, counts=counts)
+    return context.show(
+        "_case_question.html",
+        concept=concept,
+        asked=asked,
+        wanted=wanted,
+        counts=counts,
+        disputes=Disputes(context),
+    )
 
 
 @router.post(f"{CONCEPT}/verify/-/verdict")
