@@ -17,9 +17,10 @@ export const refresh = oneAtATime(async () => {
     if (reply.location) return location.replace(reply.location);
     const fresh = new DOMParser().parseFromString(reply.text, "text/html");
     for (const part of parts()) {
-      // A row that was answered here keeps its place and its Undo, even once it has left the list.
-      const now = !part.querySelector("[data-given]") && fresh.getElementById(part.id);
-      if (now) swap(part, now.innerHTML);
+      const now = fresh.getElementById(part.id);
+      const list = part.querySelector("[data-given]")?.parentElement;
+      if (now && list) mergeRows(list, now.querySelectorAll("[data-row]"));
+      else if (now) swap(part, now.innerHTML);
     }
     trouble("");
     watch();
@@ -28,6 +29,27 @@ export const refresh = oneAtATime(async () => {
     watch(!failure.final);
   }
 });
+
+// A row that was answered here keeps its place, its buttons and its Undo, even once it has left the list.
+function mergeRows(list, rows) {
+  const left = new Map([...list.children].map((row) => [row.dataset.row, row]));
+  let previous;
+  for (const row of rows) {
+    const shown = left.get(row.dataset.row);
+    left.delete(row.dataset.row);
+    if (shown?.given) {
+      swap(shown.firstElementChild, row.firstElementChild.innerHTML);
+      continue;
+    }
+    if (shown) {
+      Object.assign(shown.dataset, row.dataset);
+      swap(shown, row.innerHTML);
+    } else if (previous) previous.after(row);
+    else list.prepend(row);
+    previous = shown ?? row;
+  }
+  for (const row of left.values()) if (!row.given) row.remove();
+}
 
 function trouble(message) {
   say(byId("stale"), message && `This page is not up to date. ${message}`);
