@@ -16,7 +16,9 @@ import numpy as np
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
+from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, criteria, passages, summaries
+from snowsift.inference.cases.queries import folded
 from snowsift.inference.cases.rows import Key as CaseKey
 from snowsift.inference.cases.rows import refused_files, resolve_alias
 from snowsift.inference.cases.table import CaseTable
@@ -28,7 +30,7 @@ from snowsift.presentation.rows import FOUND, case_key
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import BATCH, batched
 from snowsift.v1 import inference_pb2 as pb
-from snowsift.v1.corpus_pb2 import DocumentCriteria
+from snowsift.v1.corpus_pb2 import DocumentCriteria, GetCaseRequest
 
 M = TypeVar("M", pb.Finding, pb.Summary)
 Key = tuple[str | int, ...]
@@ -138,8 +140,14 @@ def _cases_among(
     documents = request.criteria.documents
     if not refused or documents != DocumentCriteria(case_id=documents.case_id):
         return []
-    wanted = resolve_alias(runtime.peers, extractor.corpus, documents.case_id.strip())
-    return sorted(case for case in refused if wanted in ("", case))
+    if not (typed := documents.case_id.strip()):
+        return sorted(refused)
+    try:
+        exact = runtime.peers.corpus.GetCase(GetCaseRequest(name=names.case(extractor.corpus, typed))).case_id
+    except NotFound:
+        wanted = {folded(typed), folded(resolve_alias(runtime.peers, extractor.corpus, typed))}
+        return sorted(case for case in refused if folded(case) in wanted)
+    return [exact] if exact in refused else []
 
 
 def _grouped(

@@ -159,6 +159,11 @@ def conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> It
         yield CaseRow.case_id == criteria.case_id
 
 
+def folded(text: str) -> str:
+    """Returns a text without its letter case and its stray spaces, which no filter heeds."""
+    return " ".join(text.casefold().split())
+
+
 def _sorted(session: Session, view: View, order: pb.CaseRowOrder) -> tuple[sa.Select[int, Any], list[Any]]:
     """Returns the query for each row's id and sort value, and the parts of the whole sort key."""
     value: Any

@@ -1,5 +1,6 @@
 """Counts the cases that have a concept or a combination, in all and by group, and says how it was done."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -12,13 +13,13 @@ from sqlalchemy.orm import Session
 from snowsift import names
 from snowsift.errors import InvalidArgument
 from snowsift.inference.cases.orm import YEAR, CaseRow, field_value
-from snowsift.inference.cases.queries import Condition
+from snowsift.inference.cases.queries import Condition, folded
 from snowsift.inference.verification.expressions import Expression
 from snowsift.inference.verification.frames import CaseList, Frame
 from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Indices
 from snowsift.learning.counting import NO, OPEN, UNSURE, YES, Cases
-from snowsift.runtime.storage.matching import has_pair
+from snowsift.runtime.storage.matching import has_pair, json_pairs
 from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import VERDICT_NO
 from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
@@ -37,16 +38,24 @@ class Domain(NamedTuple):
     groups: Mapping[str, Indices]
 
 
-def domain_of(session: Session, listed: CaseList, chosen: Sequence[Condition], by: str) -> Domain:
-    """Returns the cases that meet some conditions. The group of those without a value comes last."""
+def domain_of(
+    session: Session, corpus: str, listed: CaseList, chosen: Sequence[Condition], by: str
+) -> Domain:
+    """Returns the cases that meet some conditions. The group of those without a value comes last.
+
+    Values that a filter takes for the same make one group, which has their commonest spelling.
+    """
     query = sa.select(CaseRow.id).where(*chosen).order_by(CaseRow.id)
     cases = listed.ids.searchsorted(session.scalars(query).all())
     if not by:
         return Domain(cases, {})
-    column = _DATES[by] if by in _DATES else field_value(session, by.removeprefix("fields."))
+    values = session.scalars(query.with_only_columns(_grouping(session, corpus, by))).all()
+    counted, spelled, group_of = Counter(values), {"": ""}, {}
+    for value in sorted(counted, key=lambda value: (-counted[value], value)):
+        group_of[value] = spelled.setdefault(folded(value), value)
     positions: dict[str, list[int]] = {}
-    for at, value in zip(cases.tolist(), session.scalars(query.with_only_columns(column)), strict=True):
-        positions.setdefault(value, []).append(at)
+    for at, value in zip(cases.tolist(), values, strict=True):
+        positions.setdefault(group_of[value], []).append(at)
     if len(positions) > MOST_GROUPS:
         raise InvalidArgument(
             f"That gives {len(positions):,} groups. The limit is {MOST_GROUPS}.", field="by"
@@ -58,19 +67,28 @@ def domain_of(session: Session, listed: CaseList, chosen: Sequence[Condition], b
     return Domain(cases, {value: np.array(positions[value]) for value in in_order})
 
 
-def check_fields(session: Session, corpus: str, by: str, filtered: Mapping[str, str]) -> None:
-    """Refuses a field that no case has, whose count of nothing would pass for a result."""
-    wanted = {name: "criteria.fields" for name, value in filtered.items() if value.strip()}
-    if by and by not in _DATES:
-        wanted[by.removeprefix("fields.")] = "by"
-    for name, field in wanted.items():
-        has_it = (
-            field_value(session, name) != "" if field == "by" else has_pair(session, CaseRow.fields, name)
+def _grouping(session: Session, corpus: str, by: str) -> sa.ColumnElement[str]:
+    """Returns a case's group. A field is found under every spelling of its name, first under the one given."""
+    if by in _DATES:
+        return _DATES[by]
+    name, pairs = by.removeprefix("fields."), json_pairs(session, CaseRow.fields)
+    held = sa.select(pairs.c.key).select_from(CaseRow).join(pairs, sa.true())
+    keys = session.scalars(held.where(CaseRow.corpus == corpus, pairs.c.value != "").distinct())
+    if alike := sorted((key != name, key) for key in keys if folded(key) == folded(name)):
+        return sa.func.coalesce(*(sa.func.nullif(field_value(session, key), "") for _, key in alike), "")
+    if by.casefold() in _DATES:
+        return _DATES[by.casefold()]
+    raise InvalidArgument(f"No case has a field {name[:80]!r}. Count by year, month or a field.", field="by")
+
+
+def check_fields(session: Session, corpus: str, filtered: Mapping[str, str]) -> None:
+    """Refuses a value in a field that no case has, whose count of nothing would pass for a result."""
+    for name, value in filtered.items():
+        holders = sa.select(CaseRow.id).where(
+            CaseRow.corpus == corpus, has_pair(session, CaseRow.fields, name)
         )
-        holders = sa.select(CaseRow.id).where(CaseRow.corpus == corpus, has_it)
-        if session.scalar(holders.limit(1)) is None:
-            hint = " Count by year, month or a field." * (field == "by")
-            raise InvalidArgument(f"No case has a field {name[:80]!r}.{hint}", field=field)
+        if value.strip() and session.scalar(holders.limit(1)) is None:
+            raise InvalidArgument(f"No case has a field {name[:80]!r}.", field="criteria.fields")
 
 
 def counted(

@@ -90,8 +90,8 @@ class VerificationServicer(VerificationServiceServicer):
                 CaseRow.corpus == corpus,
                 *(queries.conditions(session, view, criteria) if view else ()),
             ]
-            counts.check_fields(session, corpus, by, criteria.fields)
-            domain = counts.domain_of(session, listed, chosen, by)
+            counts.check_fields(session, corpus, criteria.fields)
+            domain = counts.domain_of(session, corpus, listed, chosen, by)
             read = {id_: frames.read(session, listed, concept.name) for id_, concept in concepts.items()}
         response = pb.CountCasesResponse()
         for each in parsed:
