@@ -34,8 +34,11 @@ def _correct(database: Database, session: Session, corpus: Corpus, update: pb.Do
     if not all(key.strip() for key in update.metadata):
         raise InvalidArgument("A key of the metadata needs a name.", field="updates.metadata")
     values = {name: getattr(update, name) for name in ("case_id", "type", "date") if update.HasField(name)}
-    values |= {details.METADATA + key: value for key, value in update.metadata.items()}
     sent, current, before = details.sent(document), details.current(document), document.corrections or {}
+    for key, value in update.metadata.items():
+        # A key that the document has with spaces can still be changed and removed.
+        is_held = key in current.metadata or key in sent.metadata
+        values[details.METADATA + (key if is_held else key.strip())] = value
     corrections = {} if update.revert else dict(before)
     for name, value in values.items():
         # A table can repeat what a document has, and that must not shut its sender out.
