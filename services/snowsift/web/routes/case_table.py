@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -12,6 +13,7 @@ from snowsift.errors import InvalidArgument
 from snowsift.presentation import case_table, case_workbook, filled, workbooks
 from snowsift.runtime.rpc import calls
 from snowsift.v1 import inference_pb2 as pb
+from snowsift.v1.corpus_pb2 import Document, DocumentCriteria
 from snowsift.web.context import PAGE_SIZE, Context, RequestContext, download
 from snowsift.web.disputes import Disputes
 from snowsift.web.fields import filtered
@@ -65,8 +67,10 @@ def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
         is_small and not (is_busy or refusal) and case_workbook.has_own_estimates(criteria, summary)
     )
     estimates = client.estimate_cases(corpus, summary.table, criteria) if has_estimates else []
-    fields = sorted({name for row in listed.rows for name in row.fields} | {query.field, order.field} - {""})
-    chosen = [name for name in fields if name in (query.field, order.field)]
+    fields = sorted({name for row in listed.rows for name in row.fields} | {order.field} - {""})
+    chosen = [
+        name for name in fields if name == order.field or name.casefold() == query.field.strip().casefold()
+    ]
     return context.show(
         "case_table.html",
         query=query,
@@ -74,6 +78,8 @@ def cases(context: Context, query: Annotated[CasesQuery, Query()]) -> Response:
         values=_filters(context, VALUE),
         filled=filled,
         chosen=case_table.described(criteria),
+        unknown_field=None if is_busy else unknown_field(context, criteria),
+        failed_count=partial(_failed_count, context),
         listed=listed,
         summary=summary,
         is_busy=is_busy,
@@ -110,6 +116,24 @@ def export(
     return spreadsheet(name, kind, list(case_table.flat_table(rows, summary.table)))
 
 
+def unknown_field(context: RequestContext, criteria: pb.CaseRowCriteria) -> str | None:
+    """Returns a field that the criteria name and that no case has, which is most likely misspelt."""
+
+    def total(fields: dict[str, str]) -> int:
+        wanted = pb.CaseRowCriteria(fields=fields)
+        return context.client.case_rows_page(context.corpus, wanted, passages=0, size=1).total_size
+
+    return next((name for name in criteria.fields if total({name: ""}) == total({})), None)
+
+
+def _failed_count(context: RequestContext, row: pb.CaseRow) -> int:
+    """Returns how many of a case's documents could not be read."""
+    if not (row.case_id and row.unread):
+        return 0
+    criteria, states = DocumentCriteria(case_id=row.case_id), [Document.STATE_UNREADABLE]
+    return context.client.documents_page(context.corpus, criteria=criteria, states=states, size=1).total_size
+
+
 def _filters(context: RequestContext, prefix: str) -> dict[str, str]:
     given = context.request.query_params.items()
     return {
@@ -126,7 +150,7 @@ def _asked(context: RequestContext, query: CasesQuery) -> tuple[pb.CaseRowCriter
         ],
         first_date=query.first_date.strip(),
         last_date=query.last_date.strip(),
-        fields={query.field: query.value.strip()} if query.field.strip() else {},
+        fields={query.field.strip(): query.value.strip()} if query.field.strip() else {},
         text=query.text.strip(),
     )
     if values := _filters(context, VALUE):

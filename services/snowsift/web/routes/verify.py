@@ -15,6 +15,7 @@ from snowsift.v1.verification_pb2 import CaseQuestion, ExpressionCount
 from snowsift.web.context import Context, RequestContext
 from snowsift.web.disputes import Disputes
 from snowsift.web.fields import LARGEST, InQuery
+from snowsift.web.routes.case_table import unknown_field
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT, CORPUS
 
@@ -170,6 +171,7 @@ def count(context: Context, query: Annotated[CountsQuery, Query()]) -> Response:
         concepts=concepts,
         query=query,
         chosen=case_table.described(query.criteria),
+        unknown_field=unknown_field(context, query.criteria) if counted else None,
         counted=counted,
         problem=problem,
         counts=counts,
