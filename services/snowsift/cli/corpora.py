@@ -26,7 +26,8 @@ def list_corpora(client: Client, form: OutputFormat = Format.TABLE) -> None:
         }
         for corpus in client.corpora()
     ]
-    if not print_rows(rows, form, ("corpus", "documents", "sentences", "encoders", "unreadable")):
+    columns = ("corpus", "documents", "sentences", "encoders", "unreadable")
+    if not print_rows(rows, form, columns, ("corpus", "documents", "unreadable", "sentences", "encoders")):
         say("There is no corpus yet. Make one with: snowsift ingest CORPUS PATH")
 
 
