@@ -7,12 +7,12 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from pydantic import BaseModel
 
 from snowsift import names
-from snowsift.errors import InvalidArgument, NotFound
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound
 from snowsift.presentation import case_changes, case_table, filled
 from snowsift.v1.corpus_pb2 import CaseDeletionReceipt, DocumentCriteria
 from snowsift.v1.inference_pb2 import CaseRowCriteria
 from snowsift.web import uploads
-from snowsift.web.context import Context
+from snowsift.web.context import Context, RequestContext
 from snowsift.web.disputes import Disputes
 from snowsift.web.fields import Text
 from snowsift.web.routes.documents import DocumentId, Etag, for_page
@@ -41,6 +41,11 @@ class DetailsForm(BaseModel):
 
 @router.get("/case")
 def case(context: Context, case_id: CaseId) -> Response:
+    return _case_screen(context, case_id)
+
+
+def _case_screen(context: RequestContext, case_id: str, into: str = "", refusal: str = "") -> Response:
+    """Shows a case. `refusal` says why it cannot be merged into the case that was typed."""
     client, corpus = context.client, context.corpus
     stored = client.case(corpus, case_id)
     criteria = DocumentCriteria(case_id=stored.case_id)
@@ -60,6 +65,9 @@ def case(context: Context, case_id: CaseId) -> Response:
         dates={document.document_id: document.details.date for document in listed.documents},
         results=client.case_results(corpus, stored.case_id) if may_read else [],
         effects=case_changes.deletion_effects(stored),
+        refused=[each for each in client.import_problems(corpus) if stored.case_id in each.case_ids],
+        into=into,
+        refusal=refusal,
     )
 
 
@@ -121,9 +129,17 @@ def load(
 
 
 @router.get("/case/merge")
-def preview_merge(context: Context, case_id: CaseId, into: str) -> Response:
-    stored, other = context.client.case(context.corpus, case_id), context.client.case(context.corpus, into)
-    case_changes.check_mergeable(case_id.strip(), stored, other)
+def preview_merge(context: Context, case_id: CaseId, into: str = "") -> Response:
+    stored = context.client.case(context.corpus, case_id)
+    if into.strip() in ("", case_id.strip()):
+        return _case_screen(context, case_id, into, "Type the id of another case, which is to stay.")
+    try:
+        other = context.client.case(context.corpus, into)
+        case_changes.check_mergeable(case_id.strip(), stored, other)
+    except NotFound as error:
+        return _case_screen(context, case_id, into, f"{error.message} Letter case counts here.")
+    except (FailedPrecondition, InvalidArgument) as error:
+        return _case_screen(context, case_id, into, error.message)
     return context.show(
         "case_merge.html", case=stored, into=other, conflicts=case_changes.conflicts(stored, other)
     )

@@ -62,7 +62,12 @@ def roll_back(context: Context, version: InForm = 0, etag: Text = "") -> Respons
 def compare(context: Context, first: InQuery, second: InQuery, token: str = "") -> Response:
     client, concept = context.client, context.concept
     show = partial(
-        context.show, "comparison.html", first=first, second=second, models=list(client.models(concept))
+        context.show,
+        "comparison.html",
+        first=first,
+        second=second,
+        models=list(client.models(concept)),
+        refusal="",
     )
     try:
         comparison = client.compare_models(
@@ -70,6 +75,8 @@ def compare(context: Context, first: InQuery, second: InQuery, token: str = "") 
         )
     except FailedPrecondition as error:
         return show(progress=_progress(context, error))
+    except (InvalidArgument, NotFound) as error:
+        return show(progress=None, refusal=error.message)
     return show(progress=None, comparison=comparison, token=token, words=comparisons)
 
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from snowsift import names
-from snowsift.client import InvalidArgument, NotFound, Verdict
+from snowsift.client import FailedPrecondition, InvalidArgument, NotFound, Verdict
 from snowsift.presentation import case_table, counts
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentCriteria
@@ -164,7 +164,7 @@ def count(context: Context, query: Annotated[CountsQuery, Query()]) -> Response:
     concepts, counted, problem = _with_models(context), [], ""
     try:
         counted = _counted(context, query, concepts)
-    except (InvalidArgument, NotFound) as error:
+    except (FailedPrecondition, InvalidArgument, NotFound) as error:
         problem = error.message
     return context.show(
         "counts.html",
