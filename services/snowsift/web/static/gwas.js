@@ -21,6 +21,16 @@ function restoreChooser() {
   chooser.elements.model.value = extractedWith;
 }
 
+// The tab remembers the chosen model until there is a newer one.
+function rememberModel(list) {
+  const key = `snowsift.model.${list.options[0].value}`;
+  const options = [...list.options];
+  const chosen = options.find((each) => each.defaultSelected) ?? options.find((each) => each.value === sessionStorage.getItem(key));
+  if (chosen) chosen.selected = true;
+  addEventListener("pagehide", () => sessionStorage.setItem(key, list.value));
+}
+
+if (chooser) rememberModel(chooser.elements.model);
 chooser?.addEventListener("change", extract);
 chooser?.addEventListener("replied", () => changed && extract());
 chooser?.addEventListener("submit", (event) => {
