@@ -40,7 +40,11 @@ def _described(error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         field = next(part for part in reversed(first["loc"]) if isinstance(part, str))
-        return 400, f"Check the {field.replace('_', ' ')}. {first['msg']}."
+        if first["loc"][0] == "body":
+            return 400, f"Check the {field.replace('_', ' ')}. {first['msg']}."
+        if first["type"] == "missing":
+            return 400, f"The address lacks a value for “{field}”."
+        return 400, f"The address has a wrong value for “{field}”. {first['msg']}."
     if isinstance(error, HTTPException):
         is_absent = error.status_code in (404, 405)
         return error.status_code, "There is no such page." if is_absent else error.detail

@@ -5,6 +5,7 @@ from collections import defaultdict
 from fastapi import APIRouter, Response
 
 from snowsift import names
+from snowsift.errors import InvalidArgument
 from snowsift.presentation.rows import word
 from snowsift.v1.access_pb2 import Person, Role
 from snowsift.web.context import Context
@@ -26,7 +27,11 @@ def people(context: Context) -> Response:
 @router.post(f"{PEOPLE}/invite")
 def invite(context: Context, user: Text = "", role: Text = "", where: Text = "-") -> Response:
     """Makes a link, and puts it in the reply alone, so that no address or cache holds it."""
-    invitation = context.client.invite(" ".join(user.split()), role or None, where)
+    if not (name := " ".join(user.split())):
+        raise InvalidArgument("Give the name of the person to invite.")
+    if not name.isprintable():
+        raise InvalidArgument("The name has a character that cannot be seen. Type it again by hand.")
+    invitation = context.client.invite(name, role or None, where)
     page_url = str(context.request.app.state.url or context.request.base_url)
     url = context.client.link(invitation, page_url)
     return context.show("_invitation.html", invitation=invitation, url=url)
