@@ -19,6 +19,10 @@ PHONE = {"width": 360, "height": 700}
 # These limits only end a test that would hang.
 PATIENCE = 120_000
 MOST_TABS = 300
+_WHERE = """own => !own.isConnected ? null : own === document.activeElement ? "here"
+    : own.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING ? "behind"
+    : "ahead"
+"""
 expect.set_options(timeout=PATIENCE)
 
 
@@ -67,7 +71,7 @@ class Person:
         self.context.on("request", lambda sent: sent.url.startswith(site.url) or self.faults.append(sent.url))
         # Playwright catches choosers only some time after the first listener is added.
         self.page.on("filechooser", lambda _: None)
-        self.press = self.page.keyboard.press
+        self.press, self._is_firefox = self.page.keyboard.press, browser.browser_type.name == "firefox"
         if name:
             self.open(site.link(name))
             self.follow("Continue")
@@ -93,17 +97,21 @@ class Person:
         """Presses Tab until it has the focus."""
         # Finding an element by its role takes far longer than a key press, so that is not done for each.
         found = element.element_handle()
+        # Firefox ignores Enter and Space in any window but the front one.
+        if self._is_firefox:
+            self.page.bring_to_front()
         for _ in range(MOST_TABS):
-            has_focus = None
+            where = None
             # The element may have been replaced meanwhile, or the whole page.
             with suppress(Error):
-                has_focus = found.evaluate("own => own.isConnected ? own === document.activeElement : null")
-            if has_focus:
+                where = found.evaluate(_WHERE)
+            if where == "here":
                 return
-            if has_focus is None:
+            if where is None:
                 found = element.element_handle()
             else:
-                self.press("Tab")
+                # Past the page's end, Firefox's Tab leaves the page and does not come round.
+                self.press("Shift+Tab" if self._is_firefox and where == "behind" else "Tab")
         raise AssertionError(f"The keyboard cannot reach {element}")
 
     def use(self, name, within="body"):
