@@ -7,3 +7,5 @@ def test_a_field_is_named_by_its_heading_and_an_unknown_one_is_pointed_out(run):
     assert "a.txt" in shown.out and "b.txt" not in shown.out
     assert "No case has a field 'sit'" in run("cases {c} --field sit=North").err
     assert "No case has" not in run("cases {c} --field site=South").err
+    assert run("corpus list").out.split()[:3] == ["corpus", "documents", "unreadable"]
+    assert run("corpus list --format csv").out.startswith("corpus,documents,sentences,encoders,unreadable\n")

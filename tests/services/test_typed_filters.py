@@ -6,8 +6,8 @@ from snowsift.client import InvalidArgument
 from snowsift.corpus_access import reading
 from snowsift.presentation import outcomes
 from snowsift.text.identity import sentence_id
-from snowsift.v1.corpus_pb2 import DocumentCriteria
-from snowsift.v1.inference_pb2 import CaseRowCriteria
+from snowsift.v1.corpus_pb2 import DocumentCriteria, ImportProblem
+from snowsift.v1.inference_pb2 import CaseRowCriteria, FindingCriteria
 from tests.support import HARMLESS, UNRECORDED, new_concept, put, start_put
 
 WARD = r"Süd (Οδός) 3.a\d+ [x]"
@@ -37,12 +37,35 @@ def test_letter_case_and_stray_spaces_do_not_matter(client, corpus):
     (counted,) = client.count_cases(corpus, ["unrecorded"], criteria=CaseRowCriteria(fields=region))
     assert counted.total.case_count == 1
 
+    def groups(by, **given):
+        (counted,) = client.count_cases(corpus, ["unrecorded"], criteria=CaseRowCriteria(**given), by=by)
+        return {each.group: each.case_count for each in counted.groups}
+
+    client.update_case(corpus, "Case-2", fields={"région": "île de  france"})
+    assert groups("Région", fields=region) == {"Île de France": 2}
+    assert groups("RÉGION") == {"Île de France": 2, "": 1}
+    assert groups("Year") == groups("year") == {"2020": 1, "": 2}
+    client.update_case(corpus, "Case-3", fields={"Year": "First"})
+    assert (groups("Year"), groups("year")) == ({"First": 1, "": 2}, {"2020": 1, "": 2})
+
+    refused = ImportProblem(state=ImportProblem.STATE_REFUSED, source="all.zip", case_ids=["Z-9", "case-1"])
+    client.report_import_problem(corpus, "k", refused)
+    for typed, found in (("Z-9", "Z-9"), ("z-9 ", "Z-9"), ("Case-1", "Case-1")):
+        wanted = FindingCriteria(documents=DocumentCriteria(case_id=typed))
+        assert [row.case_id for row in client.summaries(concept, by_case=True, criteria=wanted)] == [found]
+
     def answered(document_id):
         return [each.occurrence.document_id for each in client.answers(concept, document_id=document_id)]
 
     assert (answered("ä.TXT "), answered("b.txt"), answered("B.txt")) == (["Ä.txt"], ["b.txt"], [])
     with pytest.raises(InvalidArgument, match="first date is after the last"):
         list(client.documents(corpus, criteria=DocumentCriteria(first_date="2021", last_date="2020-12")))
+
+
+def test_a_documents_new_field_is_trimmed_and_one_that_was_sent_with_spaces_can_go(client, corpus):
+    put(client, corpus, "a.txt", HARMLESS, metadata={"Ward": "A", "Bed ": "2"})
+    client.update_document(corpus, "a.txt", metadata={" Ward ": "B", "Bed ": ""})
+    assert client.document(corpus, "a.txt").details.metadata == {"Ward": "B"}
 
 
 def test_files_that_failed_are_counted_apart_and_an_earlier_copy_is_named(client, corpus):

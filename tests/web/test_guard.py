@@ -37,7 +37,9 @@ def test_signing_in_never_leads_to_another_site(site, back):
     [
         ("/nothing", None, 404, "There is no such page"),
         ("/corpora/absent", None, 404, "absent"),
-        ("/corpora/absent/document?id=a&page=x", None, 400, "Check the page"),
+        ("/corpora/absent/document?id=a&page=x", None, 400, "The address has a wrong value for “page”"),
+        ("/corpora/absent/document", None, 400, "The address lacks a value for “id”"),
+        ("/people/invite", {"user": "  "}, 400, "Give the name of the person"),
         ("/corpora", {"name": "a/b"}, 400, "letters"),
         ("/reviewer", {"token": " \t"}, 400, "Give your token"),
     ],

@@ -9,7 +9,9 @@ from playwright.sync_api import expect
 from snowsift.client import Client
 from snowsift.demo import gwas
 from snowsift.text.identity import sentence_id
+from snowsift.v1.corpus_pb2 import ImportProblem
 from snowsift.v1.inference_pb2 import CaseRowCriteria
+from snowsift.v1.snowball_pb2 import ORIGIN_FINDING
 from tests.support import HARMLESS, UNRECORDED, eventually, new_concept, put, write_files
 from tests.web.browsing import PHONE
 from tests.web.stocking import FELL
@@ -48,12 +50,25 @@ def test_a_bad_filter_or_a_blank_field_keeps_its_form_and_says_why(site, client,
         (f"{corpus}/cases?{backwards}", "first date is after the last", "2021"),
         (f"{corpus}/counts?{backwards}", "first date is after the last", "2021"),
         (f"{corpus}/cases?value=East", "Name the field", "East"),
+        (f"{corpus}/cases?field=Regoin", "No case has a field", "Regoin"),
+        (f"{corpus}/counts?field=Regoin", "No case has a field", "Regoin"),
+        (f"{corpus}/counts?count=untouched", "has no model", "untouched"),
+        (f"{corpus}/case/merge?id=A-1&into=a-2", "has no case a-2", "a-2"),
+        (f"{corpus}/case/merge?id=A-1&into=A-2", "Both ids already stand", "A-2"),
+        (f"{corpus}/case/merge?id=A-1&into=A-1", "id of another case", "A-1"),
+        (f"{corpus}/case/merge?id=A-1&into=++", "id of another case", "  "),
+        (f"{concept}/models/compare?first=1&second=1", "two different versions", "1"),
         (f"{concept}/answers?text={'x' * 501}", "500", "x" * 501),
     ):
         page = call(f"/{address}").text
         assert re.search(f'role="alert">[^<]*{cause}', page) and f'value="{kept}"' in page, address
     assert "2 findings" in call(f"/{concept}/findings?field=ward&value=S%C3%9CD+&last_date=2020+").text
-    assert "1 matching case" in call(f"/{corpus}/cases?field=region+&value=%C3%AEle+").text
+    page = call(f"/{corpus}/cases?field=region+&value=%C3%AEle+").text
+    assert "1 matching case" in page and "3 documents, of which 1 could not be read" in page
+    assert "No case has" not in page and "<bdi>region</bdi>" not in page
+    assert "Only where: <bdi>Region is empty" in call(f"/{corpus}/cases?field=Region&value=").text
+    page = call(f"/{concept}/findings?by=sentence&status=nothing+found").text
+    assert 'value="nothing found" selected' in page and "Only a document or a case has the status" in page
 
     before = client.concept(concept)
     for address in (f"{corpus}/new-concept", f"{concept}/settings"):
@@ -99,6 +114,65 @@ def test_disputes_times_the_report_and_the_chosen_model_on_a_phone(arrive, clien
     bob.control("Accept into").click()
     bob.sees("Choose the next one")
     assert bob.field("Model").input_value() == older
+    bob.open(f"{corpus}/gwas/table")
+    bob.open(f"{corpus}/gwas")
+    assert bob.field("Model").input_value() == older
+
+
+def test_a_dispute_is_shown_as_it_bears_on_each_place(arrive, site, client, corpus):
+    for name in ("m1", "m2", "m3"):
+        put(client, corpus, name, f"{UNRECORDED}\n\n{HARMLESS}\n\n{FELL}", case_id=name.upper())
+    concept = new_concept(client, corpus)
+
+    def say(reviewer, document, index, verdict, **options):
+        with Client(site.address, user=reviewer) as own:
+            own.answer(concept, client.read_document(corpus, document).sentences[index], verdict, **options)
+
+    say("Ann", "m1", 0, "yes")
+    say("Ann", "m1", 1, "no")
+    client.train(concept)
+    say("Bob", "m1", 0, "no", origin=ORIGIN_FINDING)
+    say("Cy", "m2", 0, "yes", origin=ORIGIN_FINDING)
+    bob = arrive("Bob")
+    bob.open(f"{concept}/findings")
+    m1, m2, m3 = (bob.page.locator(f"[data-document=m{n}][data-index='0']") for n in "123")
+    expect(m1).to_contain_text("Ann said yes. You said no.")
+    expect(m3).to_contain_text("Ann said yes. You said no to its copy in m1.")
+    assert "disputed" not in m2.inner_text()
+    assert [row.locator("[aria-pressed=true]").count() for row in (m1, m2, m3)] == [1, 0, 0]
+    bob.inspect("findings-disputed")
+    m3.get_by_role("button", name="Wrong").click()
+    bob.saved()
+    assert "m3" not in [
+        each.occurrence.document_id for each in client.findings(concept) if not each.occurrence.index
+    ]
+
+    bob.open(f"{concept}/answers")
+    assert ["disputed" in row for row in bob.page.locator(".judged").all_inner_texts()] == [False, True]
+    bob.open(f"{concept}/verify?case=M1")
+    bob.sees("disputed", "#case")
+    assert "Ann said" not in bob.page.locator("#case").inner_text()
+
+    # The model does not flag this sentence, so only its dispute brings it to the page of a case.
+    say("Ann", "m1", 1, "yes")
+    say("Bob", "m1", 1, "no")
+    say("Cy", "m1", 1, "yes", settles=True)
+    say("Ann", "m1", 1, "no")
+    for marked in ("M1", "M3"):
+        bob.open(f"{corpus}/case?id={marked}")
+        bob.sees("You said no. Cy settled it as yes. Ann said no.", f".evidence:has-text('{HARMLESS}')")
+    say("Ann", "m3", 2, "yes", origin=ORIGIN_FINDING)
+    say("Bob", "m3", 2, "no", origin=ORIGIN_FINDING)
+    bob.open(f"{concept}/agreement")
+    bob.sees("A settlement covers 1 sentence in 3 places", ".judged >> nth=0")
+    bob.sees("A settlement holds for this place alone", ".judged >> nth=2")
+
+
+def test_a_case_with_only_a_refused_file_says_so(site, client, corpus):
+    problem = ImportProblem(state=ImportProblem.STATE_REFUSED, source="all.zip", case_ids=["Z-9"])
+    client.report_import_problem(corpus, "k", problem)
+    page = site.caller("Ann")(f"/{corpus}/case?id=Z-9").text
+    assert "not fully read, because <bdi>all.zip" in page and "counts nowhere" not in page
 
 
 def test_a_screen_takes_in_the_answers_that_waited(arrive, site, client, corpus):
@@ -113,15 +187,20 @@ def test_a_screen_takes_in_the_answers_that_waited(arrive, site, client, corpus)
     ann.open(f"{concept}/answers")
     ann.sees("1 answer kept in this browser")
     ann.sees("1 answer", "h1")
+    # A row that is changed here stays where it is, with its Undo, and the others come around it.
+    ann.control("Unsure", ".judged").click()
     ann.page.unroute("**/-/answers")
     ann.sees("2 answers", "h1")
-    # A row that is changed here stays where it is, with its Undo.
-    ann.control("Unsure", ".judged >> nth=1").click()
+    expect(ann.page.locator(".judged .quote")).to_have_text([UNRECORDED, HARMLESS])
     eventually(lambda: ann.page.wait_for_timeout(1) or client.concept(concept).tally.unsure)
     ann.saved()
     ann.control("Undo", ".judged >> nth=1").click()
     ann.saved()
     assert not client.concept(concept).tally.unsure
+    other = ann.context.new_page()
+    other.goto(ann.page.url)
+    other.locator(".judged", has_text=UNRECORDED).get_by_role("button", name="Unsure").click()
+    expect(ann.page.locator(".judged [aria-pressed=true]")).to_have_text(["Unsure", "No"])
 
 
 def test_an_admin_sees_why_a_subscription_lags_and_the_cases_come_as_fhir(arrive, client, stocked, receiver):

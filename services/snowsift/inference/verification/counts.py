@@ -68,7 +68,7 @@ def domain_of(
 
 
 def _grouping(session: Session, corpus: str, by: str) -> sa.ColumnElement[str]:
-    """Returns a case's group. A field is found under every spelling of its name, first under the one given."""
+    """Returns a case's group. A field is found under any spelling of its name, first the one given."""
     if by in _DATES:
         return _DATES[by]
     name, pairs = by.removeprefix("fields."), json_pairs(session, CaseRow.fields)
