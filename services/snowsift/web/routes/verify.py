@@ -6,14 +6,16 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from snowsift import names
-from snowsift.client import InvalidArgument, NotFound, Verdict
+from snowsift.client import FailedPrecondition, InvalidArgument, NotFound, Verdict
 from snowsift.presentation import case_table, counts
 from snowsift.v1.common_pb2 import Occurrence
 from snowsift.v1.corpus_pb2 import DocumentCriteria
 from snowsift.v1.inference_pb2 import CaseRowCriteria
 from snowsift.v1.verification_pb2 import CaseQuestion, ExpressionCount
 from snowsift.web.context import Context, RequestContext
+from snowsift.web.disputes import Disputes
 from snowsift.web.fields import LARGEST, InQuery
+from snowsift.web.routes.case_table import unknown_field
 from snowsift.web.spreadsheets import spreadsheet
 from snowsift.web.urls import CONCEPT, CORPUS
 
@@ -96,7 +98,14 @@ def question(context: Context, wanted: Wanted) -> Response:
         concepts, order=wanted.order, case=wanted.case, document_id=wanted.document
     )
     concept = context.client.concept(asked.question.concept or context.concept)
-    return context.show("_case_question.html", concept=concept, asked=asked, wanted=wanted, counts=counts)
+    return context.show(
+        "_case_question.html",
+        concept=concept,
+        asked=asked,
+        wanted=wanted,
+        counts=counts,
+        disputes=Disputes(context),
+    )
 
 
 @router.post(f"{CONCEPT}/verify/-/verdict")
@@ -155,13 +164,14 @@ def count(context: Context, query: Annotated[CountsQuery, Query()]) -> Response:
     concepts, counted, problem = _with_models(context), [], ""
     try:
         counted = _counted(context, query, concepts)
-    except (InvalidArgument, NotFound) as error:
+    except (FailedPrecondition, InvalidArgument, NotFound) as error:
         problem = error.message
     return context.show(
         "counts.html",
         concepts=concepts,
         query=query,
         chosen=case_table.described(query.criteria),
+        unknown_field=unknown_field(context, query.criteria) if counted else None,
         counted=counted,
         problem=problem,
         counts=counts,
