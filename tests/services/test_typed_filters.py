@@ -10,7 +10,7 @@ from snowsift.corpus_access import reading
 from snowsift.presentation import outcomes
 from snowsift.text.identity import sentence_id
 from snowsift.v1.corpus_pb2 import DocumentCriteria, ImportProblem
-from snowsift.v1.inference_pb2 import CaseRowCriteria, FindingCriteria
+from snowsift.v1.inference_pb2 import CaseRowCriteria, CaseRowOrder, FindingCriteria
 from tests.support import HARMLESS, UNRECORDED, new_concept, only_on_sqlite, put, start_put
 
 WARD = r"Süd (Οδός) 3.a\d+ [x]"
@@ -56,6 +56,8 @@ def test_letter_case_and_stray_spaces_do_not_matter(client, corpus):
     for typed, found in (("Z-9", "Z-9"), ("z-9 ", "Z-9"), ("Case-1", "Case-1")):
         wanted = FindingCriteria(documents=DocumentCriteria(case_id=typed))
         assert [row.case_id for row in client.summaries(concept, by_case=True, criteria=wanted)] == [found]
+        assert [row.case_id for row in client.case_rows(corpus, CaseRowCriteria(case_id=typed))] == [found]
+    assert [row.case_id for row in client.case_rows(corpus, order=CaseRowOrder(field="YEAR"))][-1] == "Case-3"
 
     def answered(document_id):
         return [each.occurrence.document_id for each in client.answers(concept, document_id=document_id)]

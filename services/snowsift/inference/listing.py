@@ -18,7 +18,6 @@ from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
 from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, criteria, passages, summaries
-from snowsift.inference.cases.queries import folded
 from snowsift.inference.cases.rows import Key as CaseKey
 from snowsift.inference.cases.rows import refused_files, resolve_alias
 from snowsift.inference.cases.table import CaseTable
@@ -29,6 +28,7 @@ from snowsift.internal.v1.corpus_pb2 import ListStoredDocumentsRequest
 from snowsift.presentation.rows import FOUND, case_key
 from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import BATCH, batched
+from snowsift.runtime.storage.matching import folded
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.corpus_pb2 import DocumentCriteria, GetCaseRequest
 

@@ -450,7 +450,8 @@ class CountCasesRequest(_message.Message):
     """`corpora/{corpus}`."""
     by: _builtins.str
     """Also count by `year` or `month` of the case's date, or by the case's field of this name. A field that is
-    itself called year or month is `fields.year` or `fields.month`. There can be 500 groups.
+    itself called year or month is `fields.year` or `fields.month`. There can be 500 groups. Names and
+    values that differ only by letter case or stray spaces are the same.
     """
     overlaps: _builtins.bool
     """Also count every way in which 2 to 4 expressions can overlap."""

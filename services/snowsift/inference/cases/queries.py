@@ -19,7 +19,8 @@ from snowsift.inference.cases.orm import FOUND, WAITING, YEAR, CaseColumn, CaseR
 from snowsift.inference.cases.table import View
 from snowsift.inference.results import shown_probability
 from snowsift.runtime.rpc import requests
-from snowsift.runtime.storage.matching import has_pair
+from snowsift.runtime.storage.database import TEXT
+from snowsift.runtime.storage.matching import folded, has_pair, json_pairs
 from snowsift.v1 import inference_pb2 as pb
 
 MOST_CONDITIONS = 64
@@ -159,9 +160,15 @@ def conditions(session: Session, view: View, criteria: pb.CaseRowCriteria) -> It
         yield CaseRow.case_id == criteria.case_id
 
 
-def folded(text: str) -> str:
-    """Returns a text without its letter case and its stray spaces, which no filter heeds."""
-    return " ".join(text.casefold().split())
+def field_in_any_case(session: Session, corpus: str, name: str) -> sa.ColumnElement[str] | None:
+    """Returns a field's value under any spelling of its name, or None if no case has that field."""
+    pairs = json_pairs(session, CaseRow.fields)
+    held = sa.select(pairs.c.key).select_from(CaseRow).join(pairs, sa.true())
+    keys = session.scalars(held.where(CaseRow.corpus == corpus, pairs.c.value != "").distinct())
+    if not (alike := sorted((key != name, key) for key in keys if folded(key) == folded(name))):
+        return None
+    values = (sa.func.nullif(field_value(session, key), "") for _, key in alike)
+    return sa.func.coalesce(*values, "", type_=TEXT)
 
 
 def _sorted(session: Session, view: View, order: pb.CaseRowOrder) -> tuple[sa.Select[int, Any], list[Any]]:
@@ -174,7 +181,9 @@ def _sorted(session: Session, view: View, order: pb.CaseRowOrder) -> tuple[sa.Se
         value = sa.type_coerce(sa.case(steps, value=result.shown) + result.probability, sa.Double)
         return sa.select(CaseRow.id, value).join(result, own), [value, CaseRow.case_id, CaseRow.document_id]
     if order.field:
-        value = field_value(session, requests.checked_text(order.field, "order.field", _LONGEST_TEXT))
+        name = requests.checked_text(order.field, "order.field", _LONGEST_TEXT)
+        if (value := field_in_any_case(session, view.corpus, name)) is None:
+            value = field_value(session, name)
     elif order.date:
         value = CaseRow.date
     else:

@@ -29,6 +29,7 @@ from snowsift.presentation.rows import case_key
 from snowsift.runtime.jobs.ledger import new_id
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.storage.database import BATCH, batched, insert_missing, insert_or_replace
+from snowsift.runtime.storage.matching import folded
 from snowsift.v1.corpus_pb2 import (
     Document,
     DocumentCriteria,
@@ -174,6 +175,7 @@ def resolve_alias(peers: Peers, corpus: str, case_id: str) -> str:
             parent=corpus, criteria=DocumentCriteria(case_id=case_id), brief=True, page_size=500
         )
         cases = {each.document.details.case_id for each in peers.store.ListStoredDocuments(alike).documents}
+        cases = cases or {each for each in refused_files(peers, corpus) if folded(each) == folded(case_id)}
         return cases.pop() if len(cases) == 1 else case_id
 
 

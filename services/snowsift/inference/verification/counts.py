@@ -12,14 +12,14 @@ from sqlalchemy.orm import Session
 
 from snowsift import names
 from snowsift.errors import InvalidArgument
-from snowsift.inference.cases.orm import YEAR, CaseRow, field_value
-from snowsift.inference.cases.queries import Condition, folded
+from snowsift.inference.cases.orm import YEAR, CaseRow
+from snowsift.inference.cases.queries import Condition, field_in_any_case
 from snowsift.inference.verification.expressions import Expression
 from snowsift.inference.verification.frames import CaseList, Frame
 from snowsift.learning import counting
 from snowsift.learning.arrays import Array, Indices
 from snowsift.learning.counting import NO, OPEN, UNSURE, YES, Cases
-from snowsift.runtime.storage.matching import has_pair, json_pairs
+from snowsift.runtime.storage.matching import folded, has_pair
 from snowsift.text.plurals import count
 from snowsift.v1.snowball_pb2 import VERDICT_NO
 from snowsift.v1.verification_pb2 import CaseCount, ExpressionCount
@@ -68,14 +68,12 @@ def domain_of(
 
 
 def _grouping(session: Session, corpus: str, by: str) -> sa.ColumnElement[str]:
-    """Returns a case's group. A field is found under any spelling of its name, first the one given."""
+    """Returns a case's group. A field goes before a date, unless `by` is spelt exactly as that."""
     if by in _DATES:
         return _DATES[by]
-    name, pairs = by.removeprefix("fields."), json_pairs(session, CaseRow.fields)
-    held = sa.select(pairs.c.key).select_from(CaseRow).join(pairs, sa.true())
-    keys = session.scalars(held.where(CaseRow.corpus == corpus, pairs.c.value != "").distinct())
-    if alike := sorted((key != name, key) for key in keys if folded(key) == folded(name)):
-        return sa.func.coalesce(*(sa.func.nullif(field_value(session, key), "") for _, key in alike), "")
+    name = by.removeprefix("fields.")
+    if (value := field_in_any_case(session, corpus, name)) is not None:
+        return value
     if by.casefold() in _DATES:
         return _DATES[by.casefold()]
     raise InvalidArgument(f"No case has a field {name[:80]!r}. Count by year, month or a field.", field="by")

@@ -20,6 +20,11 @@ def same_text(column: sa.SQLColumnExpression[str], typed: str) -> sa.ColumnEleme
     return column.regexp_match(r"^\s*" + r"\s+".join(words) + r"\s*$")
 
 
+def folded(text: str) -> str:
+    """Returns one form for all the texts that `same_text` takes for the same."""
+    return " ".join(text.casefold().split())
+
+
 def has_pair(session: Session, column: Any, key: str, value: str | None = None) -> sa.ColumnElement[bool]:
     """Returns the condition that a JSON object has this key with this value, or else with any value."""
     pairs = json_pairs(session, column)
