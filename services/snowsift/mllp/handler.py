@@ -24,6 +24,7 @@ from snowsift.presentation.outcomes import Refusal
 from snowsift.runtime.rpc import calls, statuses
 from snowsift.runtime.telemetry import metrics
 from snowsift.system.scratch import scratch_folder
+from snowsift.v1.corpus_pb2 import Case
 
 _NOT_ONE_MESSAGE = Result(
     "AR", "A frame must hold one HL7 v2 message, which begins with MSH.", Condition.SEGMENT_SEQUENCE_ERROR
@@ -163,7 +164,8 @@ def _move(client: Client, corpus: str, message: segments.Message) -> Result | No
     """Refuses to move a visit from a patient who has documents, since some may then be another's."""
     for prior, kept in merges.pairs(message):
         with suppress(NotFound):
-            if prior and (case := client.case(corpus, prior)).document_count and case.case_id != kept:
+            case = client.case(corpus, prior) if prior else Case()
+            if case.document_count and kept not in (case.case_id, *(each.case_id for each in case.aliases)):
                 cause = f"Snowsift moves no visit. If it has documents under {prior}, correct them to {kept}."
                 return Result("AE", cause, Condition.TABLE_VALUE_NOT_FOUND)
     return None

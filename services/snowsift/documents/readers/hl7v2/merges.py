@@ -10,7 +10,9 @@ from snowsift.documents.readers.hl7v2.segments import Message, Segment
 _MERGES = ("A18", "A30", "A34", "A36", "A39", "A40", "A47")
 _MOVES = ("A44", "A45")
 # Licences, passports and insurers' numbers name no record, and a family may share one.
-_NO_RECORDS = (*NO_PATIENTS, "DL", "PPN", "MA", "MB", "MC", "SN")
+_NO_RECORDS = (*NO_PATIENTS, "DL", "PPN", "HC", "MA", "MB", "MC", "SN")
+_PATIENT_NUMBERS = (*RECORD_NUMBERS, "", "PI", "PT", "PN", "PE", "EPI", "MPI", "CMRN", "NH")
+_SOCIAL_SECURITY = {"SS", "SSA", "SSN", "USSSA", "2.16.840.1.113883.4.1"}
 
 
 class _Number(NamedTuple):
@@ -27,8 +29,11 @@ class _Number(NamedTuple):
 
     def shares_authority(self, other: "_Number") -> bool:
         """Returns whether one authority gave both, though only one of them may have its OID."""
-        by_name = self.namespace == other.namespace != "" and not (self.oid and other.oid)
-        return by_name or self.authority == other.authority
+        # A name such as MRN is spelt with its facility, since it may be any hospital's.
+        by_name = (self.oid and self.namespace == other.authority == other.namespace) or (
+            other.oid and other.namespace == self.authority == self.namespace
+        )
+        return bool(self.namespace and by_name) or self.authority == other.authority
 
 
 def is_merge(message: Message) -> bool:
@@ -55,23 +60,27 @@ def _event(message: Message) -> str:
 
 
 def _pairs(header: Segment, patient: list[Segment]) -> Iterator[tuple[str, str]]:
-    """Yields each number of MRG-1 with its like in PID-3, since a note may bear any one of them."""
+    """Yields each number of MRG-1 that may name a case, with its like in PID-3."""
     document = Document([header, *patient])
 
     def numbers(name: str, field: int, authority: str) -> list[_Number]:
         segments = (each for each in patient if each.name == name)
-        found = [number for each in segments for number in _numbers(document, each, field, authority)]
-        return sorted(found, key=lambda each: each.kind not in RECORD_NUMBERS)
+        return [number for each in segments for number in _numbers(document, each, field, authority)]
 
-    present = numbers("PID", 3, document.usual_authority) or numbers("PID", 2, document.usual_authority)
-    retired = numbers("MRG", 1, present[0].authority) if present else []
-    if not retired:
+    listed = numbers("PID", 3, document.usual_authority) or numbers("PID", 2, document.usual_authority)
+    present = _records(listed) or listed
+    given = numbers("MRG", 1, present[0].authority) if present else []
+    if not given:
         yield "", ""
+    retired = _records(given) or _first_of_each_authority(given)
     # Some senders go on listing a retired number in PID-3.
     staying = sorted(present, key=lambda each: any(_is_same(each, prior) for prior in retired))
     for prior in retired:
+        # One authority can count in two series, and a case's id does not say which.
+        if prior.kind and any(_is_like(each, prior) for each in listed if each not in present):
+            continue
         alike = [each for each in staying if each.shares_authority(prior)]
-        choices = [each for each in alike if each.kind == prior.kind]
+        choices = [each for each in staying if _is_like(each, prior)]
         if prior.kind in RECORD_NUMBERS or prior is retired[0]:
             choices += [*alike, *present]
         for kept in choices[:1]:
@@ -83,12 +92,28 @@ def _pairs(header: Segment, patient: list[Segment]) -> Iterator[tuple[str, str]]
 
 
 def _numbers(document: Document, segment: Segment, field: int, authority: str) -> Iterator[_Number]:
+    """Yields a field's numbers that may be a patient's own. A type that is a site's own counts only first."""
+    is_first = True
     for at in segment.repeats(field):
         places = ((1, 1), (5, 1), (4, 1), (4, 2))
         value, kind, namespace, oid = (segment.value(field, *place, at) for place in places)
-        if value and kind not in _NO_RECORDS:
+        is_own = kind in _PATIENT_NUMBERS or (is_first and kind not in _NO_RECORDS)
+        if value and is_own and _SOCIAL_SECURITY.isdisjoint((namespace.upper(), oid)):
             spelt = document.number(segment, field, at, authority).removesuffix(value).removesuffix("|")
+            is_first = False
             yield _Number(value, kind, spelt, namespace, oid)
+
+
+def _records(numbers: list[_Number]) -> list[_Number]:
+    return [each for each in numbers if each.kind in RECORD_NUMBERS]
+
+
+def _first_of_each_authority(numbers: list[_Number]) -> list[_Number]:
+    return [each for at, each in enumerate(numbers) if not any(map(each.shares_authority, numbers[:at]))]
+
+
+def _is_like(one: _Number, other: _Number) -> bool:
+    return one.kind == other.kind and one.shares_authority(other)
 
 
 def _is_same(one: _Number, other: _Number) -> bool:
