@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from snowsift.ocr.reader import Reader
+from snowsift.ocr.scan import preprocessing
 from snowsift.ocr.scan.images import ImageDocument
 from snowsift.segmentation.segmenter import SegmentedDocument
 from snowsift.v1.ocr_pb2 import Page
@@ -182,6 +183,8 @@ def test_a_black_or_blurred_page_is_poor_and_a_shaded_blank_one_is_not(tmp_path:
         marks.line((0, top, 1700, top), 228, 3)
     blurred = printed.filter(ImageFilter.GaussianBlur(7))
     images = [blurred, blurred.rotate(90, expand=True), Image.new("L", (1700, 2200)), blank]
+    grain = np.random.default_rng(0).normal(235, 8, (1100, 850)).clip(0, 255).astype(np.uint8)
+    assert not preprocessing.is_obscured(Image.fromarray(grain))
     assert [page.poor for page in read(save_scan(tmp_path / "a.tif", images))] == [True, True, True, False]
 
 

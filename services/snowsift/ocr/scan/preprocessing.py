@@ -18,7 +18,7 @@ _MAX_SKEW = 15
 _MIN_SKEW = 0.6
 """Tesseract copes with a smaller skew, and rotating a page blurs it."""
 
-_DARK, _BAND_DEPTH = 64, 12
+_DARK, _BAND_DEPTH = 64, 10
 _BAND, _BANDED_SHARE = 15, 0.015
 """A band is up to this many pixels wide on a page of 500, and folds cover less than this share of a page."""
 
@@ -73,7 +73,9 @@ def is_obscured(image: Image.Image) -> bool:
 
     A band is darker than both its sides. So shadows, borders and punch holes do not count.
     """
-    small = np.asarray(image.reduce(max(1, round(max(image.size) / 500))))
+    reduced = image.reduce(max(1, round(max(image.size) / 500)))
+    # These take out dust and grain.
+    small = np.asarray(reduced.filter(ImageFilter.MedianFilter(3)).filter(ImageFilter.BoxBlur(1)))
     paper = np.pad(small, _BAND - 1, mode="edge")
     for extreme in (np.max, np.min):
         for axis in (0, 1):
