@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 
 import grpc
@@ -11,15 +12,16 @@ import sqlalchemy as sa
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import FailedPrecondition, Unavailable
+from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from snowsift.inference.cases import columns, queries, rows, waiting
 from snowsift.inference.cases.orm import CaseDocument, CaseRow
 from snowsift.inference.cases.table import CATCHING_UP, CaseTable, View
-from snowsift.inference.outbound import patients
 from snowsift.inference.outbound.observations import CaseObservations
 from snowsift.runtime.rpc import requests
+from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.server.translation import Translation
 from snowsift.v1 import fhir_pb2 as pb
+from snowsift.v1.corpus_pb2 import GetCaseRequest
 from snowsift.v1.fhir_pb2_grpc import FhirServiceServicer
 from snowsift.v1.inference_pb2 import ListCaseRowsRequest
 
@@ -84,7 +86,7 @@ def page(
         runtime.peers, view.corpus, [id_ for own in ids.values() for id_ in own]
     )
     name_of, cases = Translation(runtime.database).name, []
-    patient_of = cache(partial(patients.present_id, runtime.peers, view.corpus))
+    patient_of = cache(partial(_present_patient, runtime.peers, view.corpus))
     for row in listed.rows:
         own = [documents[id_] for id_ in ids[row.case_id, row.document_id] if id_ in documents]
         is_waiting = any(
@@ -98,6 +100,14 @@ def page(
 
 def unsettled() -> Unavailable:
     return Unavailable("The cases changed while they were read. Try again.", reason=CATCHING_UP)
+
+
+def _present_patient(peers: Peers, corpus: str, patient: str) -> str:
+    """Follows merges for an id with an authority. A bare number may as well be that of a merged claim."""
+    if "|" in patient:
+        with suppress(InvalidArgument, NotFound):
+            return str(peers.corpus.GetCase(GetCaseRequest(name=names.case(corpus, patient))).case_id)
+    return patient
 
 
 def _document_ids(runtime: Runtime, corpus: str, keys: Sequence[rows.Key]) -> dict[rows.Key, list[str]]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from snowsift import names
-from snowsift.inference.outbound import patients
 from snowsift.presentation.rows import plain, word
 from snowsift.v1 import inference_pb2 as pb
 from snowsift.v1.common_pb2 import Occurrence
@@ -56,6 +55,11 @@ class CaseObservations:
     patient_of: Callable[[str], str]
     """This function gives the id that a patient's was merged into, or else the same."""
     include_passages: bool
+
+    @property
+    def patients(self) -> list[str]:
+        """Returns each document's metadata `patient`, which it has if its case is no patient."""
+        return [self.patient_of(each.details.metadata.get("patient", "")) for each in self.documents]
 
     def __iter__(self) -> Iterator[Observation]:
         """Yields one for each cell that has a result."""
@@ -114,9 +118,6 @@ class CaseObservations:
         # Keys outlast a rename, so neither the id nor the code ever changes.
         id_ = str(uuid.uuid5(_NAMESPACE, json.dumps([owner, column, row.case_id, row.document_id])))
         code = "/".join(filter(None, (names.last(names.corpus_of(owner)), names.last(owner), column)))
-        patient = _shared(
-            [self.patient_of(each.details.metadata.get(patients.KEY, "")) for each in self.documents]
-        )
         components += [
             _component("case", valueString=row.case_id),
             _component("document-count", valueInteger=row.document_count),
@@ -143,7 +144,7 @@ class CaseObservations:
                 "coding": [{"system": f"{_SYSTEM}:{'column' if column else 'concept'}", "code": code}],
                 "text": column or names.last(self.name_of(owner)),
             },
-            "subject": reference("Patient", patient or row.case_id),
+            "subject": reference("Patient", _shared(self.patients) or row.case_id),
             "encounter": reference(
                 "Encounter", _shared([each.details.metadata.get("encounter", "") for each in sources])
             ),

@@ -54,6 +54,6 @@ class SentItem(Table):
     subject: Mapped[str] = mapped_column(primary_key=True)
     """This is the case, as `records.subject_of` gives it."""
     item: Mapped[str] = mapped_column(primary_key=True)
-    """This is `Observation/ID`, a hash of a document's id, or `lacking` for the files that the case lacks."""
+    """This is `Observation/ID`, a hash of a document's or patient's id, or `lacking` for missing files."""
     digest: Mapped[str]
     """This is a hash of the Observation that the receiver took. It is empty while that is in doubt."""

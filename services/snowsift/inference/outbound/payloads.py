@@ -15,7 +15,7 @@ from snowsift.inference.cases import waiting
 from snowsift.inference.cases.orm import CaseDocument, CaseRow, CaseTableState
 from snowsift.inference.cases.table import View
 from snowsift.inference.orm import FeedEntry
-from snowsift.inference.outbound import fhir, patients
+from snowsift.inference.outbound import fhir
 from snowsift.inference.outbound.observations import CaseObservations, Json
 from snowsift.inference.outbound.orm import SentItem, Subscription
 from snowsift.inference.outbound.reading import FeedReader
@@ -86,7 +86,8 @@ class Payloads:
         now = {(subject, _LACKING): lacking[subject] for subject in subjects & lacking.keys()}
         for case in self._cases(view, subjects, subscription.include_passages):
             subject = subject_of(True, case.row.case_id, case.row.document_id)
-            now |= {(subject, names.storage_key(each.document_id)): "-" for each in case.documents}
+            sources = {*(each.document_id for each in case.documents), *filter(None, case.patients)}
+            now |= {(subject, names.storage_key(id_)): "-" for id_ in sources}
             for each in case:
                 now[subject, each.url] = digest = names.storage_key(each.line)
                 if sent.get((subject, each.url)) != digest:
@@ -110,11 +111,10 @@ class Payloads:
         return view
 
     def _touched(self, subscription: Subscription, entries: Sequence[FeedEntry]) -> set[str]:
-        """Returns the cases that the entries name, and those that their documents are or were in."""
+        """Returns the cases that the entries name, and those that have or had their documents or patients."""
         ids = {entry.document_id for entry in entries} - {""}
-        for merged in {entry.case_id for entry in entries if entry.case_id and entry.other_case_id}:
-            ids.update(patients.documents_of(self._runtime.peers, subscription.corpus, merged))
-        items = SentItem.item.in_(list(map(names.storage_key, ids)))
+        named = {id_ for entry in entries for id_ in (entry.case_id, entry.other_case_id) if id_}
+        items = SentItem.item.in_(list(map(names.storage_key, ids | named)))
         were_in = sa.select(SentItem.subject).filter_by(subscription_id=subscription.id).where(items)
         own = CaseDocument.corpus == subscription.corpus, CaseDocument.document_id.in_(ids)
         are_in = sa.select(CaseRow.case_id, CaseRow.document_id).join(CaseDocument).where(*own)
@@ -123,7 +123,7 @@ class Payloads:
                 *session.scalars(were_in),
                 *(subject_of(True, *key) for key in session.execute(are_in)),
             }
-        return subjects | {id_ for entry in entries for id_ in (entry.case_id, entry.other_case_id) if id_}
+        return subjects | named
 
     def _lacking(self, view: View) -> dict[str, str]:
         """Returns a digest for each case with a refused or waiting file, of which the feed says nothing."""
