@@ -158,9 +158,8 @@ def test_a_dispute_is_shown_as_it_bears_on_each_place(arrive, site, client, corp
     say("Bob", "m1", 1, "no")
     say("Cy", "m1", 1, "yes", settles=True)
     say("Ann", "m1", 1, "no")
-    for marked in ("M1", "M3"):
-        bob.open(f"{corpus}/case?id={marked}")
-        bob.sees("You said no. Cy settled it as yes. Ann said no.", f".evidence:has-text('{HARMLESS}')")
+    bob.open(f"{corpus}/case?id=M1")
+    bob.sees("You said no. Cy settled it as yes. Ann said no.", f".evidence:has-text('{HARMLESS}')")
     say("Ann", "m3", 2, "yes", origin=ORIGIN_FINDING)
     say("Bob", "m3", 2, "no", origin=ORIGIN_FINDING)
     bob.open(f"{concept}/agreement")

@@ -13,7 +13,6 @@ from snowsift.web.context import RequestContext
 
 _MOST = 5000
 _MOST_ANSWERS = 500
-_MOST_DOCUMENTS = 50
 _DECIDED = (VERDICT_YES, VERDICT_NO)
 
 
@@ -43,7 +42,6 @@ class Disputes:
     def __init__(self, context: RequestContext) -> None:
         self._context = context
         self._open, self._holding = cache(self._read_open), cache(self._read_holding)
-        self._sentences = cache(lambda id_: context.client.read_document(context.corpus, id_).sentences)
 
     def at(self, concept: str, shown: Occurrence) -> Dispute | None:
         """Returns the dispute that decides a place. A yes or no for that place alone outweighs a copy's."""
@@ -65,13 +63,13 @@ class Disputes:
         return None
 
     def within(self, concept: str, documents: Sequence[Document]) -> Iterator[Dispute]:
-        """Yields the disputes in some documents. Of many, it reads first those that were answered on."""
-        if not (listed := self._open(concept)):
-            return
-        answered = {each.occurrence.document_id for own in listed.values() for some in own for each in some}
-        ids = [each.document_id for each in documents if each.revision]
-        for id_ in sorted(ids, key=lambda id_: id_ not in answered)[:_MOST_DOCUMENTS]:
-            yield from filter(None, (self.at(concept, sentence) for sentence in self._sentences(id_)))
+        """Yields the disputes at those places of some documents at which an answer was given."""
+        revisions = {each.document_id: each.revision for each in documents}
+        given = (each.occurrence for own in self._open(concept).values() for some in own for each in some)
+        places = {
+            (at.document_id, at.index): at for at in given if revisions.get(at.document_id) == at.revision
+        }
+        yield from filter(None, (self.at(concept, places[key]) for key in sorted(places)))
 
     def _read_open(self, concept: str) -> dict[str, list[list[Answer]]]:
         """Returns the answers of each open disagreement, by the id of its sentence."""
