@@ -11,7 +11,7 @@ import pytest
 from snowsift import app
 from snowsift.client import Client
 from snowsift.embedded import Embedded
-from snowsift.errors import FailedPrecondition, Unauthenticated, Unavailable
+from snowsift.errors import FailedPrecondition, InvalidArgument, Unauthenticated, Unavailable
 from snowsift.runtime import tokens
 from snowsift.runtime.home import Home
 from snowsift.runtime.rpc import tls
@@ -134,10 +134,13 @@ def test_a_file_that_is_half_written_or_empty_changes_nothing(source, caplog):
             Settings(token_file=source / name)
 
 
-def test_the_tokens_file_follows_a_new_or_edited_list_of_secrets(source):
+def test_the_tokens_file_never_silently_differs_from_the_list_of_secrets(source):
     first, variables = tokens.read(source / "token/token")[0], source / "secrets.env"
     assert secrets.write(source, [], 1) == []
     variables.write_text(variables.read_text().replace(first, "e" * 32))
+    with pytest.raises(InvalidArgument, match="differs from"):
+        secrets.write(source, [], 1)
+    (source / "token/token").unlink()
     assert secrets.write(source, [], 1) == ["token/token"]
     assert list(tokens.read(source / "token/token")) == ["e" * 32]
     variables.unlink()

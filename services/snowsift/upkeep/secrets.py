@@ -32,7 +32,7 @@ _PEM = serialization.Encoding.PEM
 
 
 def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
-    """Makes what the folder lacks, and returns the names of that. The token's file follows `secrets.env`.
+    """Makes what the folder lacks, and returns the names of that. A new `secrets.env` has a new token.
 
     Only its owner can enter the folder. The token and the certificates are readable, for a container
     that mounts them.
@@ -50,9 +50,14 @@ def write(folder: Path, hosts: Sequence[str], days: int) -> list[str]:
             else:
                 _write_certificates(folder / name, wanted[name], days)
         stated = _TOKEN_LINE.search((folder / ENVIRONMENT).read_text())
-        if not (folder / TOKEN).exists() or (stated and stated[1] != (folder / TOKEN).read_text().strip()):
+        if ENVIRONMENT in made or not (folder / TOKEN).exists():
             _write_tokens(folder, [stated[1] if stated else secrets.token_hex(24)])
             made.append(TOKEN)
+        elif stated and stated[1] != (folder / TOKEN).read_text().strip():
+            raise InvalidArgument(
+                f"SNOWSIFT_TOKEN in {folder / ENVIRONMENT} differs from {folder / TOKEN}, which Compose "
+                "reads. Put the one that is to hold in both."
+            )
     return made
 
 
