@@ -183,12 +183,6 @@ def test_two_cases_may_have_the_same_text_without_a_name(call, admin, corpus):
         admin.import_file(corpus, io.BytesIO(b"A fall."))
 
 
-def test_fhir_in_xml_is_told_to_come_as_json(call, claims):
-    body = b'<?xml version="1.0"?>\n<Bundle xmlns="http://hl7.org/fhir"><type value="collection"/></Bundle>'
-    reply = call("PredictFile", body, {"Content-Type": "application/fhir+xml"}, name=claims)
-    assert reply.status == 400 and "Ask its server for JSON" in str(reply)
-
-
 def test_files_go_both_ways(site, snowsift, call, claims, corpus):
     model = call("ExportModel", name=f"{claims}/concepts/unrecorded")
     assert model.data[:2] == b"PK" and int(model.headers["Content-Length"]) == len(model.data)

@@ -61,6 +61,7 @@ def test_a_table_that_mentions_fhir_stays_a_table(unpack):
         ("<export>\n<note>Private</note>\n</export>\n", "XML"),
         ("<note id='1'>Private</note>", "XML"),
         ('<Patient xmlns="http://hl7.org/fhir"><id value="Private"/></Patient>', "FHIR XML"),
+        ('<?xml version="1.0"?>\n<Bundle xmlns="http://hl7.org/fhir"/>', "FHIR XML"),
         (base64.encodebytes(NOISE), "Base64"),
         (NOISE, "unknown format"),
         (b"\x80\x04\x95\x07\x01\0\0\0" + b"Private " * 90, "unknown format"),

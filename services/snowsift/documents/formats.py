@@ -122,7 +122,7 @@ FORMATS = (
     XZ := Format("an xz archive", Kind.UNSUPPORTED, ".xz", b"\xfd7zXZ", advice=_UNPACK),
     Format("a 7z or RAR archive", Kind.UNSUPPORTED, ".7z .rar", b"7z\xbc\xaf|Rar!\x1a", advice=_UNPACK),
     _MHTML := Format("a web archive", Kind.UNSUPPORTED, ".mht .mhtml", advice="Save it as HTML or PDF."),
-    Format("FHIR in XML", Kind.UNSUPPORTED, opening=sniffing.FHIR_XML, advice="Ask its server for JSON."),
+    Format("FHIR XML", Kind.UNSUPPORTED, opening=sniffing.FHIR_XML, advice="Export it as FHIR JSON."),
     XML := Format("an XML document", Kind.UNSUPPORTED, ".xml .nxml .svg", opening=r"<\?xml"),
     _MAILBOX := Format(
         "a mailbox", Kind.UNSUPPORTED, ".mbox .pst", b"!BDN", advice="Save each message as EML."

@@ -17,7 +17,7 @@ from snowsift.limits import MAX_MARKUP_BYTES
 HL7 = r"(?:msh|fhs|bhs)([^\w\s])(?:(?!\1)[^\w\s]){2,5}(?:\1|[\r\n])"
 _PROLOG = r"(?:<\?.*?\?>\s*|<!--.*?-->\s*|<!doctype[^\[>]*+(?:\[.*?\]\s*)?>\s*)*+"
 CDA = _PROLOG + r"<(?:[\w.-]+:)?clinicaldocument[\s>]"
-FHIR_XML = _PROLOG + r"""<\w+\s[^>]*xmlns=["']http://hl7\.org/fhir["']"""
+FHIR_XML = _PROLOG + r"<[^>]*[\"']http://hl7\.org/fhir[\"']"
 HEADER_FIELD = r"from |[!-9;-~]+:"
 MAIL = (
     r"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?"
@@ -60,7 +60,6 @@ _XML = StructuredData(
     "XML of an unknown kind", rf"(?={_FIRST_TAG})(?:[^>]*\sxmlns|{_FIRST_TAG}\s*<[a-z].*</[a-z])"
 )
 _STRUCTURED = (
-    StructuredData("FHIR XML", _PROLOG + r"<[^>]*[\"']http://hl7\.org/fhir[\"']", "Export it as FHIR JSON."),
     _XML,
     StructuredData(
         "JSON of an unknown kind",
