@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache, partial
 from operator import itemgetter
 from pathlib import Path
@@ -169,7 +169,7 @@ class Database:
         """Reads the whole of an SQLite file, and raises an error if it is damaged."""
         if self._is_sqlite:
             with self.snapshot() as connection:
-                if not sqlite_files.is_sound(_raw(connection)):
+                if not sqlite_files.is_sound(sqlite_files.raw(connection)):
                     raise self.damage()
 
     def damage(self) -> FailedPrecondition:
@@ -211,7 +211,7 @@ class Database:
     def _alone(self, busy_seconds: float) -> Iterator[sqlite3.Connection]:
         """Gives a connection outside any transaction, while this process's writers wait."""
         with self._writer, self._translated(), closing(sqlite3.connect(str(self.file), busy_seconds)) as raw:
-            _configure_sqlite(raw, None)
+            sqlite_files.configure(raw)
             yield raw
 
     @contextmanager
@@ -315,43 +315,7 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     # Parameters hold document text, and would otherwise be quoted in errors.
     common: dict[str, Any] = {"hide_parameters": True, "pool_timeout": 10}
     if url.get_backend_name() == "sqlite" and url.database:
-        # A new connection must parse every table's definition, and each statement, again.
-        pool: dict[str, Any] = {"pool_size": 16, "max_overflow": -1, "pool_use_lifo": True}
-        options = {"timeout": 60, "factory": sqlite_files.Connection}
-        engine = sa.create_engine(url, connect_args=options, **pool, **common)
-        sqlite_files.restrict(Path(url.database))
-        sa.event.listen(engine, "do_connect", partial(_create_sqlite, Path(url.database)))
-        sa.event.listen(engine, "connect", _configure_sqlite)
-        sa.event.listen(engine, "begin", _begin_sqlite)
-        sa.event.listen(engine, "reset", lambda connection, *_: connection.close_cursors())
-        sa.event.listen(engine, "do_executemany", sqlite_files.insert_together)
-        return engine
+        return sqlite_files.engine(url, **common)
     if url.get_backend_name() in ("postgresql", "postgres"):
         return postgres.engine(url, **common)
     raise InvalidArgument("SNOWSIFT_DATABASE_URL must be sqlite:///FILE or postgresql://HOST/DATABASE.")
-
-
-def _create_sqlite(path: Path, *_: object) -> None:
-    # SQLite itself says what is wrong with a path that cannot be made.
-    with suppress(OSError):
-        privacy.make_file(path)
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None
-    try:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-    except UnicodeDecodeError:
-        # SQLite's message quotes the damaged definition of a table.
-        raise sqlite3.DatabaseError("unsupported file format") from None
-
-
-def _begin_sqlite(connection: sa.Connection) -> None:
-    # A transaction that starts as a reader fails, without waiting, if it then writes behind another writer.
-    writes = connection.get_execution_options().get("snowsift_write")
-    _raw(connection).execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-
-
-def _raw(connection: sa.Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)

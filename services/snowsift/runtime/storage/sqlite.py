@@ -1,13 +1,17 @@
-"""These helpers keep SQLite files private, write many rows, erase deleted ones, and recognise damage."""
+"""These helpers open SQLite files in private, write many rows, erase deleted ones, and recognise damage."""
 
 import glob
 import re
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from weakref import WeakSet
+
+import sqlalchemy as sa
 
 from snowsift.system import privacy
 
@@ -34,6 +38,46 @@ class Connection(sqlite3.Connection):
     def close_cursors(self) -> None:
         for cursor in list(self._cursors):
             cursor.close()
+
+
+def engine(url: sa.URL, **options: Any) -> sa.Engine:
+    path = Path(url.database or "")
+    # A new connection must parse every table's definition, and each statement, again.
+    pool: dict[str, Any] = {"pool_size": 16, "max_overflow": -1, "pool_use_lifo": True}
+    made = sa.create_engine(url, connect_args={"timeout": 60, "factory": Connection}, **pool, **options)
+    restrict(path)
+    sa.event.listen(made, "do_connect", partial(_create, path))
+    sa.event.listen(made, "connect", configure)
+    sa.event.listen(made, "begin", _begin)
+    sa.event.listen(made, "reset", lambda connection, *_: connection.close_cursors())
+    sa.event.listen(made, "do_executemany", insert_together)
+    return made
+
+
+def _create(path: Path, *_: object) -> None:
+    # SQLite itself says what is wrong with a path that cannot be made.
+    with suppress(OSError):
+        privacy.make_file(path)
+
+
+def configure(connection: sqlite3.Connection, *_: object) -> None:
+    connection.isolation_level = None
+    try:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+    except UnicodeDecodeError:
+        # SQLite's message quotes the damaged definition of a table.
+        raise sqlite3.DatabaseError("unsupported file format") from None
+
+
+def _begin(connection: sa.Connection) -> None:
+    # A transaction that starts as a reader fails, without waiting, if it then writes behind another writer.
+    writes = connection.get_execution_options().get("snowsift_write")
+    raw(connection).execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def raw(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 def insert_together(
