@@ -16,10 +16,9 @@ import numpy as np
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import NotFound
 from snowsift.inference import corpus_scoring, criteria, passages, summaries
 from snowsift.inference.cases.rows import Key as CaseKey
-from snowsift.inference.cases.rows import refused_files, resolve_alias
+from snowsift.inference.cases.rows import exact_case, refused_files, resolve_alias
 from snowsift.inference.cases.table import CaseTable
 from snowsift.inference.corpus_scoring import ScoredDocument
 from snowsift.inference.extractors import Extractor, Extractors
@@ -30,7 +29,7 @@ from snowsift.runtime.rpc import requests
 from snowsift.runtime.storage.database import BATCH, batched
 from snowsift.runtime.storage.matching import folded
 from snowsift.v1 import inference_pb2 as pb
-from snowsift.v1.corpus_pb2 import DocumentCriteria, GetCaseRequest
+from snowsift.v1.corpus_pb2 import DocumentCriteria
 
 M = TypeVar("M", pb.Finding, pb.Summary)
 Key = tuple[str | int, ...]
@@ -142,12 +141,10 @@ def _cases_among(
         return []
     if not (typed := documents.case_id.strip()):
         return sorted(refused)
-    try:
-        exact = runtime.peers.corpus.GetCase(GetCaseRequest(name=names.case(extractor.corpus, typed))).case_id
-    except NotFound:
-        wanted = {folded(typed), folded(resolve_alias(runtime.peers, extractor.corpus, typed))}
-        return sorted(case for case in refused if folded(case) in wanted)
-    return [exact] if exact in refused else []
+    if exact := exact_case(runtime.peers, extractor.corpus, typed):
+        return [exact] if exact in refused else []
+    wanted = {folded(typed), folded(resolve_alias(runtime.peers, extractor.corpus, typed))}
+    return sorted(case for case in refused if folded(case) in wanted)
 
 
 def _grouped(

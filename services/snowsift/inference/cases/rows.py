@@ -163,20 +163,29 @@ def pending_cause(document_id: str) -> str:
     return f"{document_id}: It is waiting to be read."
 
 
+def exact_case(peers: Peers, corpus: str, case_id: str) -> str | None:
+    """Returns the case that has exactly this id, as its own or as an alias, if there is one."""
+    try:
+        return str(peers.corpus.GetCase(GetCaseRequest(name=names.case(corpus, case_id))).case_id)
+    except NotFound:
+        return None
+
+
 def resolve_alias(peers: Peers, corpus: str, case_id: str) -> str:
     """Returns the case that the id was merged into, or the only one that differs from it by letter case.
 
     For lack of both, it returns the id itself.
     """
-    try:
-        return case_id and peers.corpus.GetCase(GetCaseRequest(name=names.case(corpus, case_id))).case_id
-    except NotFound:
-        alike = ListStoredDocumentsRequest(
-            parent=corpus, criteria=DocumentCriteria(case_id=case_id), brief=True, page_size=500
-        )
-        cases = {each.document.details.case_id for each in peers.store.ListStoredDocuments(alike).documents}
-        cases = cases or {each for each in refused_files(peers, corpus) if folded(each) == folded(case_id)}
-        return cases.pop() if len(cases) == 1 else case_id
+    if not case_id:
+        return ""
+    if found := exact_case(peers, corpus, case_id):
+        return found
+    alike = ListStoredDocumentsRequest(
+        parent=corpus, criteria=DocumentCriteria(case_id=case_id), brief=True, page_size=500
+    )
+    cases = {each.document.details.case_id for each in peers.store.ListStoredDocuments(alike).documents}
+    cases = cases or {each for each in refused_files(peers, corpus) if folded(each) == folded(case_id)}
+    return cases.pop() if len(cases) == 1 else case_id
 
 
 def contents_of(documents: Iterable[tuple[str, str]]) -> str:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from snowsift import names
 from snowsift.corpus_access import corpus_client
 from snowsift.corpus_access.context import Runtime
-from snowsift.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
+from snowsift.errors import FailedPrecondition, InvalidArgument, Unavailable
 from snowsift.inference.cases import columns, queries, rows, waiting
 from snowsift.inference.cases.orm import CaseDocument, CaseRow
 from snowsift.inference.cases.table import CATCHING_UP, CaseTable, View
@@ -21,7 +21,6 @@ from snowsift.runtime.rpc import requests
 from snowsift.runtime.rpc.peers import Peers
 from snowsift.runtime.server.translation import Translation
 from snowsift.v1 import fhir_pb2 as pb
-from snowsift.v1.corpus_pb2 import GetCaseRequest
 from snowsift.v1.fhir_pb2_grpc import FhirServiceServicer
 from snowsift.v1.inference_pb2 import ListCaseRowsRequest
 
@@ -94,7 +93,8 @@ def page(
         )
         if is_waiting or len(own) != row.document_count or not all(cell.state for cell in row.filled_cells):
             raise unsettled()
-        cases.append(CaseObservations(row, own, table, name_of, patient_of, include_passages))
+        patients = [patient_of(each.details.metadata.get("patient", "")) for each in own]
+        cases.append(CaseObservations(row, own, patients, table, name_of, include_passages))
     return cases, listed.next_page_token
 
 
@@ -105,8 +105,8 @@ def unsettled() -> Unavailable:
 def _present_patient(peers: Peers, corpus: str, patient: str) -> str:
     """Follows merges for an id with an authority. A bare number may as well be that of a merged claim."""
     if "|" in patient:
-        with suppress(InvalidArgument, NotFound):
-            return str(peers.corpus.GetCase(GetCaseRequest(name=names.case(corpus, patient))).case_id)
+        with suppress(InvalidArgument):
+            return rows.exact_case(peers, corpus, patient) or patient
     return patient
 
 

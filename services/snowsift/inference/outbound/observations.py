@@ -49,17 +49,12 @@ class CaseObservations:
 
     row: pb.CaseRow
     documents: Sequence[Document]
+    patients: Sequence[str]
+    """These are the documents' metadata `patient`, after any merge. It is set where a case is no patient."""
     table: pb.CaseTableInfo
     name_of: Callable[[str], str]
     """This function gives a key's present name."""
-    patient_of: Callable[[str], str]
-    """This function gives the id that a patient's was merged into, or else the same."""
     include_passages: bool
-
-    @property
-    def patients(self) -> list[str]:
-        """Returns each document's metadata `patient`, which it has if its case is no patient."""
-        return [self.patient_of(each.details.metadata.get("patient", "")) for each in self.documents]
 
     def __iter__(self) -> Iterator[Observation]:
         """Yields one for each cell that has a result."""

@@ -169,7 +169,8 @@ def _remove_passages(message: Message) -> None:
     if isinstance(message, Occurrence):
         # A sentence's id can confirm a guess.
         message.text = message.section = message.sentence_id = ""
-    elif isinstance(message, FilledCell):
+        return
+    if isinstance(message, FilledCell):
         # These are any names and numbers that the model met, such as a birth date.
         message.ClearField("alternatives")
     for descriptor, value in message.ListFields():
