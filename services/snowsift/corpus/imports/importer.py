@@ -94,14 +94,14 @@ class Importer:
         with self._runtime.database.read() as session:
             corpus = catalog.get_corpus(session, upload.corpus)
             _, stored = catalog.find_document(session, corpus, upload.document_id)
-        # A sender's correction says that the earlier text is wrong, whatever it brings.
-        if stored and stored.occurrence_count and not upload.fingerprint:
+        if stored and stored.occurrence_count:
             raise UnreadableFile(f"It gave no sentence. {unread('', file.problems)}", reason="FILE_DAMAGED")
 
     def _commit(self, run: Run, upload: Upload, pages: Spool[Page], media_type: str) -> None:
         runtime = self._runtime
         file = SegmentedFile.of(runtime.peers.segmentation, pages, upload.keep_all, upload.corpus)
-        if file.problems and not file.sentences:
+        # A sender's correction says that the earlier text is wrong, whatever it brings.
+        if file.problems and not file.sentences and not upload.fingerprint:
             self._check_displaces_no_text(upload, file)
         corpus = encoders.settled(runtime, upload.corpus)
         wanted = encoders.in_use(runtime, corpus)

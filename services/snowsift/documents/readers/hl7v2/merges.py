@@ -29,11 +29,11 @@ class _Number(NamedTuple):
 
     def shares_authority(self, other: "_Number") -> bool:
         """Returns whether one authority gave both, though only one of them may have its OID."""
+        return self.authority == other.authority or self._is_named_by(other) or other._is_named_by(self)
+
+    def _is_named_by(self, other: "_Number") -> bool:
         # A name such as MRN is spelt with its facility, since it may be any hospital's.
-        by_name = (self.oid and self.namespace == other.authority == other.namespace) or (
-            other.oid and other.namespace == self.authority == self.namespace
-        )
-        return bool(self.namespace and by_name) or self.authority == other.authority
+        return bool(self.oid and self.namespace) and self.namespace == other.namespace == other.authority
 
 
 def is_merge(message: Message) -> bool:
@@ -75,20 +75,21 @@ def _pairs(header: Segment, patient: list[Segment]) -> Iterator[tuple[str, str]]
     retired = _records(given) or _first_of_each_authority(given)
     # Some senders go on listing a retired number in PID-3.
     staying = sorted(present, key=lambda each: any(_is_same(each, prior) for prior in retired))
+    other_series = [each for each in listed if each not in present]
     for prior in retired:
         # One authority can count in two series, and a case's id does not say which.
-        if prior.kind and any(_is_like(each, prior) for each in listed if each not in present):
+        if prior.kind and any(_is_like(each, prior) for each in other_series):
             continue
         alike = [each for each in staying if each.shares_authority(prior)]
         choices = [each for each in staying if _is_like(each, prior)]
         if prior.kind in RECORD_NUMBERS or prior is retired[0]:
             choices += [*alike, *present]
-        for kept in choices[:1]:
-            if not _is_same(kept, prior):
-                yield prior.case_id, kept.case_id
-                if kept in alike:
-                    # The notes will have spelt the authority as PID-3 does.
-                    yield qualified(prior.value, kept.authority), kept.case_id
+        if not choices or _is_same(kept := choices[0], prior):
+            continue
+        yield prior.case_id, kept.case_id
+        if kept in alike:
+            # The notes will have spelt the authority as PID-3 does.
+            yield qualified(prior.value, kept.authority), kept.case_id
 
 
 def _numbers(document: Document, segment: Segment, field: int, authority: str) -> Iterator[_Number]:

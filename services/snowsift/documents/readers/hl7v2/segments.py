@@ -187,15 +187,20 @@ def _message(number: int, data: bytes, encoding: str, is_decoded: bool, is_cut: 
             raise refusals.too_many("fields", MAX_FIELDS)
         declared = _character_set(fields[15].split(given[1]), is_decoded or data.isascii() or bool(encoding))
         syntax = Syntax(delimiters, declared or decoding.checked_encoding(encoding))
-        text = data.decode() if is_decoded else decoding.decode(data, syntax.encoding)
+        text = data.decode() if is_decoded else _decoded(data, syntax.encoding)
     except UnreadableFile as error:
         # The headers still name the patient whose document is missing.
         text, fault = data.decode(errors="replace"), error.message
-        if error.reason == "TEXT_NOT_UTF8" and "MSH-18" not in fault:
-            fault = _OTHER_CHARACTER_SET
     if is_cut:
         fault = refusals.truncated("message").message
     return Message(number, [Segment(line, syntax) for line in _lines(text, delimiters[0])], fault)
+
+
+def _decoded(data: bytes, encoding: str) -> str:
+    try:
+        return decoding.decode(data, encoding)
+    except UnreadableFile as error:
+        raise UnreadableFile(_OTHER_CHARACTER_SET, reason=error.reason) from None
 
 
 def _character_set(labels: list[str], is_needless: bool) -> str:
