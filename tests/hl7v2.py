@@ -27,6 +27,10 @@ def note(event, *lines, number="D1", parent="", stage="AU", edited="", **header)
     return message(f"MDM^{event}", txa, *map(obx, lines), **header)
 
 
+def merge(prior, kept, event="A40", **header):
+    return message(f"ADT^{event}", segment("MRG", f1=prior), patient=kept, **header)
+
+
 def obr(order="R1", test="CXR^Chest film", status="F", reported=""):
     return segment("OBR", f1=1, f3=order, f4=test, f7="202602261015", f22=reported, f25=status)
 

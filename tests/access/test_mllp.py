@@ -20,7 +20,7 @@ from snowsift.mllp import listener
 from snowsift.runtime.settings import Settings
 from snowsift.system import watched
 from snowsift.upkeep import secrets
-from tests.hl7v2 import message, note, obr, obx, result, segment
+from tests.hl7v2 import merge, message, note, obr, obx, result
 from tests.support import HARMLESS, UNRECORDED, eventually, idle
 
 HOST = loopback.HOST
@@ -71,10 +71,6 @@ def send(port, *texts, context=None):
         ]
     assert all(code == "AA" for code, *_ in answers[:-1]), answers
     return answers[-1]
-
-
-def merge(prior, kept, event="A40", **header):
-    return message(f"ADT^{event}", segment("MRG", f1=prior), patient=kept, **header)
 
 
 def cases(admin, corpus):

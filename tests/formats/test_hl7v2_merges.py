@@ -4,11 +4,7 @@ import pytest
 
 from snowsift.documents.containers.current import skipped
 from snowsift.documents.readers.hl7v2 import merges, segments
-from tests.hl7v2 import message, note, segment
-
-
-def merge(prior, kept, event="A40"):
-    return message(f"ADT^{event}", segment("MRG", f1=prior), patient=kept)
+from tests.hl7v2 import merge, message, note
 
 
 @pytest.mark.parametrize(

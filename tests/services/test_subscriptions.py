@@ -91,7 +91,6 @@ def test_the_feed_is_posted_signed_with_details_and_without_passages(client, cor
 
 
 @only_on_sqlite
-@only_on_sqlite
 def test_a_status_is_taken_back_under_the_name_that_it_came_with(client, corpus, concept, receiver):
     def statuses():
         delivered(client, corpus)
@@ -110,6 +109,7 @@ def test_a_status_is_taken_back_under_the_name_that_it_came_with(client, corpus,
     assert not statuses()
 
 
+@only_on_sqlite
 def test_failures_show_and_lose_nothing_and_what_is_deleted_meanwhile_is_not_sent(
     client, corpus, concept, receiver, settings
 ):
